@@ -1,0 +1,107 @@
+#include "os/address_space.hpp"
+
+#include <link.h>
+#include <sys/auxv.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <cstring>
+
+#include "os/base.hpp"
+#include "os/proc_file.hpp"
+
+// glibc's record of the break. Weak, since other C libraries have none.
+extern "C" __attribute__((weak, visibility("default")))
+uintptr_t __curbrk;  // NOLINT(bugprone-reserved-identifier,readability-identifier-naming)
+
+namespace ptrkind::os {
+namespace {
+
+// Empty unless the line starts with "begin-end", as the mappings in maps and smaps do.
+Span parse_mapping(const char *line) {
+  char *rest = nullptr;
+  const uintptr_t begin = strtoul(line, &rest, 16);
+  return *rest == '-' ? Span{begin, strtoul(rest + 1, nullptr, 16)} : Span{};
+}
+
+// The run of adjacent mappings that carry the kernel's label.
+Span find_labelled(const char *label) {
+  Span found;
+  for_each_line<128>("/proc/self/maps", [&](const char *line) {
+    const char *name = strchr(line, '[');
+    if (name == nullptr || strcmp(name, label) != 0 || strchr(line, '/') != nullptr) return true;
+    const Span mapping = parse_mapping(line);
+    found = {found.end == mapping.begin ? found.begin : mapping.begin, mapping.end};
+    return true;
+  });
+  return found;
+}
+
+uintptr_t read_start_brk() {
+  constexpr int kStartBrkField = 47;
+  uintptr_t start = 0;
+  for_each_line<1024>("/proc/self/stat", [&](const char *line) {
+    const char *cursor = strrchr(line, ')');  // ends field 2, which may itself hold spaces
+    for (int field = 2; cursor != nullptr && field < kStartBrkField; ++field) {
+      cursor = strchr(cursor + 1, ' ');
+    }
+    if (cursor != nullptr) start = strtoul(cursor, nullptr, 10);
+    return true;
+  });
+  return start;
+}
+
+}  // namespace
+
+BrkHeap find_heap() {
+  const uintptr_t current = address_of(sbrk(0));
+  if (&__curbrk == nullptr || current == UINTPTR_MAX) return {};
+  // Under qemu or valgrind the kernel's heap is not ours. What grows from here on always is.
+  const Span mapped = find_labelled("[heap]");
+  const uintptr_t start = read_start_brk();
+  const bool agrees = mapped.contains(start) && start <= current && current <= mapped.end;
+  return {agrees ? start : current, &__curbrk};
+}
+
+Span find_main_stack() { return find_labelled("[stack]"); }
+
+Span find_static_data() {
+  const auto *headers = static_cast<const ElfW(Phdr) *>(pointer_to(getauxval(AT_PHDR)));
+  const size_t count = headers == nullptr ? 0 : getauxval(AT_PHNUM);
+  const uintptr_t page_mask = getauxval(AT_PAGESZ) - 1;
+  const ElfW(Phdr) *self = nullptr;
+  Span span;
+  for (const ElfW(Phdr) *header = headers; header != headers + count; ++header) {
+    if (header->p_type == PT_PHDR) self = header;
+    if (header->p_type != PT_LOAD) continue;
+    const bool gap = (header->p_vaddr & ~page_mask) > ((span.end + page_mask) & ~page_mask);
+    span = {span.empty() || gap ? header->p_vaddr : span.begin, header->p_vaddr + header->p_memsz};
+  }
+  if (self == nullptr) return {};
+  const uintptr_t bias = address_of(headers) - self->p_vaddr;
+  return {span.begin + bias, span.end + bias};
+}
+
+size_t page_size_at(uintptr_t address) {
+  constexpr char kKey[] = "KernelPageSize:";
+  bool inside = false;
+  size_t kibibytes = 0;
+  for_each_line<64>("/proc/self/smaps", [&](const char *line) {
+    inside = inside || parse_mapping(line).contains(address);
+    if (!inside || strncmp(line, kKey, sizeof kKey - 1) != 0) return true;
+    kibibytes = strtoul(line + sizeof kKey - 1, nullptr, 10);
+    return false;
+  });
+  return kibibytes * 1024;
+}
+
+int numa_node_at(uintptr_t address) {
+  // With no target nodes, move_pages only reports. get_mempolicy would fault the page in.
+  void *page = pointer_to(address);
+  int node = -1;
+  const long result = syscall(SYS_move_pages, 0, 1UL, &page, nullptr, &node, 0);
+  return result == 0 && node >= 0 ? node : -1;
+}
+
+}  // namespace ptrkind::os

@@ -1,0 +1,38 @@
+// Facts about this process's address space.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace ptrkind::os {
+
+struct Span {
+  uintptr_t begin = 0;
+  uintptr_t end = 0;
+
+  [[nodiscard]] size_t size() const { return end - begin; }
+  [[nodiscard]] bool empty() const { return begin >= end; }
+  [[nodiscard]] bool contains(uintptr_t address) const { return address - begin < size(); }
+  [[nodiscard]] bool overlaps(Span other) const { return begin < other.end && other.begin < end; }
+};
+
+struct BrkHeap {
+  uintptr_t start = 0;
+  const uintptr_t *end = nullptr;  // follows the break; null if libc does not export it
+};
+
+BrkHeap find_heap();
+
+// Only what is mapped now. The kernel never takes it back, but others may be given the rest.
+Span find_main_stack();
+
+// The program's last loaded segments, as far back as they are contiguous.
+Span find_static_data();
+
+// 0 if nothing is mapped there.
+size_t page_size_at(uintptr_t address);
+
+// -1 if the page is not present.
+int numa_node_at(uintptr_t address);
+
+}  // namespace ptrkind::os

@@ -1,0 +1,36 @@
+// Reads files under /proc line by line, without stdio's allocations and with little stack.
+#pragma once
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstddef>
+
+namespace ptrkind::os {
+
+// Calls visit(line) until it returns false. A line is cut at MaxLine - 1 bytes.
+template <size_t MaxLine, class Visit>
+void for_each_line(const char *path, Visit visit) {
+  const int fd = open(path, O_RDONLY | O_CLOEXEC);
+  if (fd < 0) return;
+  char line[MaxLine];
+  size_t length = 0;
+  for (bool more = true; more;) {
+    char chunk[1024];
+    const ssize_t count = read(fd, chunk, sizeof chunk);
+    more = count > 0 || (count < 0 && errno == EINTR);
+    for (ssize_t i = 0; more && i < count; ++i) {
+      if (chunk[i] == '\n') {
+        line[length] = '\0';
+        length = 0;
+        more = visit(static_cast<const char *>(line));
+      } else if (length < MaxLine - 1) {
+        line[length++] = chunk[i];
+      }
+    }
+  }
+  close(fd);
+}
+
+}  // namespace ptrkind::os
