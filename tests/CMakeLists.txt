@@ -1,0 +1,3 @@
+include(PtrkindTests)
+
+# One folder for each topic.
