@@ -3,3 +3,5 @@ set(backends ${PROJECT_SOURCE_DIR}/backends)
 ptrkind_add_library(ptrkind ptrkind
   os/address_space.cpp os/environment.cpp os/libraries.cpp os/loader_state.cpp
   ${backends}/host/host.cpp)
+
+add_subdirectory(transfer)

@@ -1,0 +1,57 @@
+// The slice of the CUDA driver API that moves data.
+#pragma once
+
+#include "abi_lists.hpp"
+
+namespace ptrkind::transfer::cuda {
+
+using Address = unsigned long long;  // CUdeviceptr
+
+struct Location {  // CUmemLocation
+  int type;
+  int id;
+};
+
+// clang-format off
+#define PTRKIND_CUDA_TRANSFER_CONSTANTS(X) \
+  X(kInvalidValue, CUDA_ERROR_INVALID_VALUE, 1) \
+  X(kOutOfMemory, CUDA_ERROR_OUT_OF_MEMORY, 2) \
+  X(kNotSupported, CUDA_ERROR_NOT_SUPPORTED, 801) \
+  X(kAttributeContext, CU_POINTER_ATTRIBUTE_CONTEXT, 1) \
+  X(kAttributeDevicePointer, CU_POINTER_ATTRIBUTE_DEVICE_POINTER, 3) \
+  X(kAttributePool, CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE, 17) \
+  X(kRegisterPortable, CU_MEMHOSTREGISTER_PORTABLE, 1) \
+  X(kLocationDevice, CU_MEM_LOCATION_TYPE_DEVICE, 1) \
+  X(kAccessReadWrite, CU_MEM_ACCESS_FLAGS_PROT_READWRITE, 3) \
+  X(kCpuDevice, CU_DEVICE_CPU, -1)
+
+#define PTRKIND_CUDA_TRANSFER_REQUIRED(X) \
+  X(cuDeviceGet, (int *, int)) \
+  X(cuDevicePrimaryCtxRetain, (void **, int)) \
+  X(cuDevicePrimaryCtxRelease_v2, (int)) \
+  X(cuCtxGetCurrent, (void **)) \
+  X(cuCtxGetDevice, (int *)) \
+  X(cuCtxPushCurrent_v2, (void *)) \
+  X(cuCtxPopCurrent_v2, (void **)) \
+  X(cuPointerGetAttribute, (void *, int, Address)) \
+  X(cuPointerGetAttributes, (unsigned, int *, void **, Address)) \
+  X(cuMemcpy, (Address, Address, size_t)) \
+  X(cuStreamSynchronize, (void *)) \
+  X(cuMemHostRegister_v2, (void *, size_t, unsigned)) \
+  X(cuMemHostUnregister, (void *)) \
+  X(cuMemAlloc_v2, (Address *, size_t)) \
+  X(cuMemFree_v2, (Address))
+
+// A driver without the first two has no such memory either.
+#define PTRKIND_CUDA_TRANSFER_OPTIONAL(X) \
+  X(cuMemGetAccess, (unsigned long long *, const Location *, Address)) \
+  X(cuMemPoolGetAccess, (int *, void *, Location *))
+
+// The export with the signature of CUDA 8 to 12. CUDA 13's header gives the name to the _v2.
+#define PTRKIND_CUDA_TRANSFER_RENAMED(X) \
+  X(cuMemPrefetchAsync, (Address, size_t, int, void *))
+// clang-format on
+
+PTRKIND_CUDA_TRANSFER_CONSTANTS(PTRKIND_DEFINE_CONSTANT)
+
+}  // namespace ptrkind::transfer::cuda

@@ -1,0 +1,204 @@
+// Routes, and the views that are planned from them.
+#include <ptrkind/transfer.h>
+
+#include "transfer/bounce.hpp"
+#include "transfer/copy.hpp"
+
+namespace ptrkind::transfer {
+namespace {
+
+struct Route {
+  ptrkind_route facts{};
+  void *address = nullptr;  // of the buffer, at the place
+};
+
+bool is_cpu(ptrkind_place place) { return place.backend == PTRKIND_BACKEND_HOST; }
+
+Outcome find_cpu_route(const Buffer &buffer, Route &out) {
+  const ptrkind_attr attr = buffer.attr;
+  if (attr.device < 0 || operations_of(attr.backend) == nullptr) return {};
+  ptrkind_device_info device;
+  const ptrkind_status status = ptrkind_query_device(attr.backend, attr.device, &device);
+  out.facts.capabilities = device.capabilities;
+  return {status};
+}
+
+Outcome find_device_route(const Buffer &buffer, ptrkind_place place, Route &out) {
+  if (place.backend > PTRKIND_BACKEND_ZE) return {PTRKIND_ERROR_INVALID_ARGUMENT};
+  ptrkind_device_info device;
+  ptrkind_status status = ptrkind_query_device(place.backend, place.device, &device);
+  if (status != PTRKIND_OK) return {status};
+  out.facts.capabilities = device.capabilities;
+
+  const ptrkind_attr attr = buffer.attr;
+  if (attr.backend != place.backend) return {};
+  if (ptrkind_attr_is_device(attr) && attr.device == place.device) {
+    out.facts.granted = true;
+    return {};
+  }
+  ptrkind_allocation allocation;
+  status = ptrkind_query_allocation(buffer.data, &allocation);
+  if (status != PTRKIND_OK) return outcome_of_query(status, allocation.attr);
+  void *address = nullptr;
+  const Outcome found =
+      operations_of(place.backend)->find_address(device, allocation, buffer.data, address);
+  out.facts.granted = address != nullptr;
+  out.facts.fast = ptrkind_attr_is_device(attr) && attr.device >= 0 && attr.device < kMaxPeers &&
+                   (device.fast_peers >> attr.device & 1U) != 0;
+  if (address != nullptr) out.address = address;
+  return found;
+}
+
+Outcome find_route(const Buffer &buffer, ptrkind_place place, Route &out) {
+  out.address = buffer.data;
+  return is_cpu(place) ? find_cpu_route(buffer, out) : find_device_route(buffer, place, out);
+}
+
+Outcome prefetch(Buffer &buffer, size_t size, ptrkind_place place) {
+  if (const Outcome located = locate(buffer); located.failed()) return located;
+  Site site = buffer.site;
+  if (!is_cpu(place)) site.device = place.device;
+  if (site.device < 0) return {};
+  return operations_of(site.backend)
+      ->prefetch(site, buffer.data, size, is_cpu(place) ? Towards::host : Towards::device);
+}
+
+// A view that is no alias owns a bounce buffer, or device memory at a site.
+
+Site site_of(const ptrkind_view &view) {
+  return {view.internal.place.backend, view.internal.place.device, view.internal.context};
+}
+
+Bounce bounce_of(const ptrkind_view &view) {
+  return {view.data, view.size, static_cast<Slot *>(view.internal.context)};
+}
+
+Buffer own_memory_of(const ptrkind_view &view) {
+  Buffer memory;
+  memory.data = static_cast<char *>(view.data);
+  if (is_cpu(view.internal.place)) return memory;
+  memory.site = site_of(view);
+  memory.attr = ptrkind_attr_make(PTRKIND_KIND_DEVICE, memory.site.backend, memory.site.device);
+  memory.located = true;
+  return memory;
+}
+
+Outcome allocate_on_host(Buffer &buffer, ptrkind_view &view) {
+  bool driven = false;
+  Bounce bounce;
+  Outcome outcome = needs_driver(buffer, view.internal.policy, driven);
+  if (!outcome.failed()) outcome = take_bounce(view.size, view.internal.policy.unpinned, bounce);
+  if (outcome.failed()) return outcome;
+  view.data = bounce.data;
+  view.internal.context = bounce.slot;
+  return driven ? pin_bounce(bounce, buffer.site) : outcome;
+}
+
+Outcome allocate_on_device(ptrkind_view &view) {
+  Site site = site_of(view);
+  const Outcome outcome = operations_of(site.backend)->allocate(site, view.size, view.data);
+  view.internal.context = site.context;
+  return outcome;
+}
+
+Outcome free_own_memory(const ptrkind_view &view) {
+  if (view.aliases || view.data == nullptr) return {};
+  if (is_cpu(view.internal.place)) {
+    give_back(bounce_of(view));
+    return {};
+  }
+  const Site site = site_of(view);
+  const Outcome alive = check_alive(site.backend);
+  if (alive.status == PTRKIND_ERROR_FORKED || alive.status == PTRKIND_ERROR_SHUT_DOWN) return alive;
+  return first_failure(alive, operations_of(site.backend)->release(site, view.data));
+}
+
+// `view` arrives with its size and the caller's arguments. A failure can leave it owning memory.
+Outcome fill(ptrkind_view &view) {
+  const ptrkind_place place = view.internal.place;
+  const ptrkind_use use = view.internal.use;
+  Buffer buffer;
+  buffer.data = static_cast<char *>(view.internal.buffer);
+  Outcome outcome = view.size == 0 ? Outcome{} : inspect(buffer.data, view.size, buffer);
+
+  // On the host a route decides only whether to prefetch, so a send does not pay for one.
+  Route route{{}, buffer.data};
+  const bool needs_route = !is_cpu(place) || (buffer.attr.kind == PTRKIND_KIND_MANAGED &&
+                                              (use & PTRKIND_USE_REPEATED) != 0);
+  if (needs_route && !outcome.failed()) outcome = find_route(buffer, place, route);
+  if (outcome.failed()) return outcome;
+
+  const ptrkind_view_plan plan =
+      ptrkind_plan_view(buffer.attr, place, route.facts, use, view.internal.policy);
+  if (plan.status != PTRKIND_OK) return {plan.status};
+  if (plan.aliases || view.size == 0) {
+    view.aliases = true;
+    view.data = route.address;
+    return plan.prefetch ? prefetch(buffer, view.size, place) : outcome;
+  }
+  outcome = is_cpu(place) ? allocate_on_host(buffer, view) : allocate_on_device(view);
+  if (outcome.failed() || !plan.copy_in) return outcome;
+  return copy_buffers(own_memory_of(view), buffer, view.size, view.internal.policy);
+}
+
+Outcome write_back(const ptrkind_view &view, size_t size) {
+  if ((view.internal.use & PTRKIND_USE_WRITE) == 0 || size > view.size) {
+    return {PTRKIND_ERROR_INVALID_ARGUMENT};
+  }
+  if (view.aliases || size == 0) return {};
+  Buffer buffer;
+  Outcome outcome = inspect(view.internal.buffer, size, buffer);
+  // Nothing queries the view's own memory, so nothing else would notice a fork.
+  if (!outcome.failed() && !is_cpu(view.internal.place)) {
+    outcome = check_alive(view.internal.place.backend);
+  }
+  if (outcome.failed()) return outcome;
+  return copy_buffers(buffer, own_memory_of(view), size, view.internal.policy);
+}
+
+}  // namespace
+}  // namespace ptrkind::transfer
+
+namespace transfer = ptrkind::transfer;
+
+ptrkind_status ptrkind_query_route(const void *ptr, ptrkind_place place, ptrkind_route *out) {
+  if (out == nullptr) return PTRKIND_ERROR_INVALID_ARGUMENT;
+  transfer::Buffer buffer;
+  buffer.data = static_cast<char *>(transfer::mutable_pointer(ptr));
+  transfer::Route route;
+  ptrkind_status status = ptrkind_query_attr(ptr, &buffer.attr);
+  if (status == PTRKIND_OK) status = transfer::find_route(buffer, place, route).status;
+  *out = status == PTRKIND_OK ? route.facts : ptrkind_route{};
+  return status;
+}
+
+ptrkind_status ptrkind_make_available(const void *buffer, size_t size, ptrkind_place place,
+                                      ptrkind_use use, ptrkind_policy policy, ptrkind_view *out) {
+  if (out == nullptr) return PTRKIND_ERROR_INVALID_ARGUMENT;
+  *out = {nullptr,
+          size,
+          false,
+          0,
+          {transfer::mutable_pointer(buffer), nullptr, place, policy, use, {}}};
+  const transfer::Outcome outcome = transfer::fill(*out);
+  if (outcome.failed()) {
+    ptrkind_view_release(out);
+    out->vendor_code = outcome.vendor_code;
+  }
+  return outcome.status;
+}
+
+ptrkind_status ptrkind_view_write_back(ptrkind_view *view, size_t size) {
+  if (view == nullptr) return PTRKIND_ERROR_INVALID_ARGUMENT;
+  const transfer::Outcome outcome = transfer::write_back(*view, size);
+  if (outcome.failed()) view->vendor_code = outcome.vendor_code;
+  return outcome.status;
+}
+
+ptrkind_status ptrkind_view_release(ptrkind_view *view) {
+  if (view == nullptr) return PTRKIND_ERROR_INVALID_ARGUMENT;
+  const transfer::Outcome outcome = transfer::free_own_memory(*view);
+  *view = {};
+  view->vendor_code = outcome.vendor_code;
+  return outcome.status;
+}
