@@ -1,5 +1,8 @@
 # GoogleTest, and the functions that add tests.
 
+set(PTRKIND_TEST_FLAGS "" CACHE STRING "Compiler options for the tests alone, such as -O0")
+add_compile_options(${PTRKIND_TEST_FLAGS})
+
 find_package(GTest QUIET)
 if(NOT TARGET GTest::gmock_main)
   include(FetchContent)
@@ -11,14 +14,19 @@ endif()
 include(GoogleTest)
 
 option(PTRKIND_REQUIRE_ALL_TESTS "Fail a test that would skip for want of a package" OFF)
-set(PTRKIND_DEPS_DIR "$ENV{PTRKIND_DEPS_DIR}" CACHE PATH
-    "Where .ci/install put the optional conda-forge packages")
+option(PTRKIND_TEST_EXTERNAL "Build the tests that load other projects' software" ON)
+option(PTRKIND_TEST_PACKAGING "Add the tests that install ptrkind and build its consumers" OFF)
+
+add_custom_target(core-tests)
 
 # ptrkind_add_test(<name> SOURCES ... [LIBRARIES ...] [LABEL <label>] [ENVIRONMENT VAR=value])
 # CTest gives each case a process of its own: a driver that has been loaded never goes away.
 function(ptrkind_add_test name)
   cmake_parse_arguments(ARG "" "LABEL;ENVIRONMENT" "SOURCES;LIBRARIES" ${ARGN})
   add_executable(${name} ${ARG_SOURCES})
+  if(ARG_LABEL STREQUAL core)
+    add_dependencies(core-tests ${name})
+  endif()
   ptrkind_configure_target(${name})
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
   target_link_libraries(${name} PRIVATE ptrkind::ptrkind GTest::gmock_main ${ARG_LIBRARIES})
@@ -41,3 +49,15 @@ function(ptrkind_skip_test name reason)
     message(STATUS "Skipping ${name}: it needs ${reason}")
   endif()
 endfunction()
+
+if(CMAKE_CXX_FLAGS_DEBUG MATCHES --coverage)
+  find_program(PTRKIND_GCOVR gcovr REQUIRED)
+  add_custom_target(coverage-report
+    COMMAND ${CMAKE_COMMAND} -E make_directory ${PROJECT_BINARY_DIR}/report
+    COMMAND ${PTRKIND_GCOVR} ${PROJECT_BINARY_DIR} --delete --print-summary
+            --filter "include/|backends/|src/(os|query|track|transfer)/"
+            --exclude include/ptrkind/testing/ --exclude-throw-branches
+            --txt ${PROJECT_BINARY_DIR}/report/lines.txt
+            --html-details ${PROJECT_BINARY_DIR}/report/index.html
+    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} USES_TERMINAL VERBATIM)
+endif()
