@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <cstdio>
 #include <cstdlib>
 #include <new>
 
@@ -102,6 +103,12 @@ inline bool set_bounds(ptrkind_allocation &out, const void *ptr, uintptr_t base,
   out.base = reinterpret_cast<void *>(base);
   out.size = size;
   return true;
+}
+
+inline void set_pci_address(ptrkind_device_info &out, unsigned domain, unsigned bus,
+                            unsigned device, unsigned function) {
+  snprintf(out.pci_address, sizeof out.pci_address, "%04x:%02x:%02x.%x", domain & 0xfffffffU,
+           bus & 0xffU, device & 0x1fU, function & 0x7U);
 }
 
 constexpr int32_t kMaxPeers = 64;  // the width of the masks in ptrkind_device_info

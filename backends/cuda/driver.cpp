@@ -1,0 +1,133 @@
+#include "cuda/driver.hpp"
+
+#include <cstring>
+
+#include <ptrkind/detail/text.h>
+
+#include "cuda/mapping.hpp"
+
+namespace ptrkind::cuda {
+
+Binding<Api> binding;
+std::atomic<bool> was_active{false};
+
+namespace {
+
+// After a failed cuInit the driver says only "not initialised", so the reason is kept.
+std::atomic<int> init_result{kSuccess};
+
+// The pointer query serves as the probe, since it is the one call that every driver has.
+int probe() {
+  int attribute = kPointerType;
+  uint64_t type = 0;
+  void *slot = &type;
+  return binding.get()->cuPointerGetAttributes(1, &attribute, &slot,
+                                               reinterpret_cast<uintptr_t>(&type));
+}
+
+uint32_t capabilities_of(const Api &api, int device) {
+  const auto flag = [&](int attribute, uint32_t capability) {
+    int value = 0;
+    api.cuDeviceGetAttribute(&value, attribute, device);
+    return value != 0 ? capability : 0;
+  };
+  return flag(kDeviceIntegrated, PTRKIND_CAP_INTEGRATED) |
+         flag(kDevicePageable, PTRKIND_CAP_MALLOC_MEMORY) |
+         flag(kDeviceManaged, PTRKIND_CAP_MANAGED) |
+         flag(kDeviceConcurrent, PTRKIND_CAP_CONCURRENT_MANAGED);
+}
+
+void find_peers(const Api &api, int device, ptrkind_device_info &out) {
+  int count = 0;
+  if (api.cuDeviceGetCount(&count) != kSuccess) return;
+  for (int peer = 0; peer < count && peer < kMaxPeers; ++peer) {
+    int yes = 0;
+    if (peer == device || api.cuDeviceCanAccessPeer(&yes, device, peer) != kSuccess || yes == 0) {
+      continue;
+    }
+    out.peers |= uint64_t{1} << peer;
+    // The driver does not name the link, but NVLink carries atomics and PCIe does not.
+    if (api.cuDeviceGetP2PAttribute != nullptr &&
+        api.cuDeviceGetP2PAttribute(&yes, kPeerNativeAtomics, device, peer) == kSuccess && yes != 0) {
+      out.fast_peers |= uint64_t{1} << peer;
+    }
+  }
+}
+
+}  // namespace
+
+ptrkind_status status_of_error(int result) {
+  if (result == kNotInitialized && was_active) return PTRKIND_ERROR_FORKED;
+  if (owns_no_memory(result)) return PTRKIND_OK;
+  return result == kDeinitialized ? PTRKIND_ERROR_SHUT_DOWN : PTRKIND_ERROR_DRIVER_FAILED;
+}
+
+ptrkind_status bind(Role /*role*/, void *library, const char * /*name*/) {
+  Api api{library};
+  bool complete = true;
+  PTRKIND_CUDA_REQUIRED(PTRKIND_FIND_REQUIRED)
+  PTRKIND_CUDA_OPTIONAL(PTRKIND_FIND_OPTIONAL)
+  return complete ? binding.publish(api) : PTRKIND_ERROR_MISSING_SYMBOL;
+}
+
+bool is_idle() { return !was_active && owns_no_memory(probe()); }
+
+void report(ptrkind_backend_info &out) {
+  const Api &api = *binding.get();
+  out.library = api.library;
+  int version = 0;
+  if (api.cuDriverGetVersion != nullptr && api.cuDriverGetVersion(&version) == kSuccess) {
+    out.version_major = version / 1000;
+    out.version_minor = version % 1000 / 10;
+  }
+  int result = probe();
+  if (result == kSuccess && api.cuDeviceGetCount != nullptr) {
+    result = api.cuDeviceGetCount(&out.device_count);
+  }
+  if (result == kSuccess) {
+    out.state = PTRKIND_STATE_ACTIVE;
+    return;
+  }
+  out.failure = status_of_error(result);
+  out.vendor_code = result == kNotInitialized && init_result != kSuccess ? init_result.load() : result;
+  if (out.failure != PTRKIND_OK) {
+    out.state = PTRKIND_STATE_FAILED;
+  } else if (out.vendor_code == kStubLibrary) {
+    out.state = PTRKIND_STATE_STUB;
+  } else {
+    out.state =
+        out.vendor_code == kNoDevice ? PTRKIND_STATE_NO_DEVICE : PTRKIND_STATE_NOT_INITIALIZED;
+  }
+}
+
+// A CUdevice is its ordinal.
+ptrkind_status describe_device(int32_t ordinal, ptrkind_device_info &out) {
+  const Api &api = *binding.get();
+  if (api.cuDeviceGetName != nullptr &&
+      api.cuDeviceGetName(out.name, sizeof out.name - 1, ordinal) != kSuccess) {
+    return PTRKIND_ERROR_DRIVER_FAILED;
+  }
+  Uuid uuid{};
+  if (api.cuDeviceGetUuid_v2 != nullptr && api.cuDeviceGetUuid_v2(&uuid, ordinal) == kSuccess) {
+    memcpy(out.uuid, uuid.bytes, sizeof out.uuid);
+  }
+  if (api.cuDeviceGetPCIBusId != nullptr) {
+    api.cuDeviceGetPCIBusId(out.pci_address, sizeof out.pci_address - 1, ordinal);
+    for (char &c : out.pci_address) c = ptrkind_detail_lower(c);  // as sysfs spells it
+  }
+  if (api.cuDeviceGetAttribute != nullptr) out.capabilities = capabilities_of(api, ordinal);
+  if (api.cuDeviceCanAccessPeer != nullptr) find_peers(api, ordinal, out);
+  return PTRKIND_OK;
+}
+
+ptrkind_status start() {
+  const Api &api = *binding.get();
+  if (api.cuInit == nullptr) return PTRKIND_ERROR_UNDETERMINED;
+  const int result = api.cuInit(0);
+  init_result = result;
+  if (result == kSuccess) return PTRKIND_OK;
+  return result == kNoDevice || result == kStubLibrary ? PTRKIND_ERROR_UNAVAILABLE
+                                                       : PTRKIND_ERROR_UNDETERMINED;
+}
+
+}  // namespace ptrkind::cuda

@@ -1,0 +1,24 @@
+// The loaded CUDA driver: its state and its devices.
+#pragma once
+
+#include "cuda/abi.hpp"
+#include "cuda/cuda.hpp"
+
+namespace ptrkind::cuda {
+
+extern Binding<Api> binding;
+
+// Set once the driver has answered. If it then says "not initialised", we are in a child that was
+// made without the fork handlers.
+extern std::atomic<bool> was_active;
+
+// OK if this result only means that the driver owns no memory.
+ptrkind_status status_of_error(int result);
+
+ptrkind_status bind(Role role, void *library, const char *name);
+bool is_idle();
+void report(ptrkind_backend_info &out);
+ptrkind_status describe_device(int32_t ordinal, ptrkind_device_info &out);
+ptrkind_status start();
+
+}  // namespace ptrkind::cuda

@@ -1,0 +1,51 @@
+// What the CUDA driver's answers mean.
+#pragma once
+
+#include "cuda/abi.hpp"
+#include "cuda/cuda.hpp"
+
+namespace ptrkind::cuda {
+
+// Each output has a zeroed slot of eight bytes: their widths vary, and some stay unwritten.
+struct Answer {
+  uint64_t context = 0;
+  uint64_t type = 0;
+  uint64_t managed = 0;
+  uint64_t ordinal = 0;
+  uint64_t host_address = 0;
+};
+
+constexpr bool owns_no_memory(int result) {
+  return result == kNotInitialized || result == kStubLibrary || result == kNoDevice ||
+         result == kDriverMismatch;
+}
+
+// Pools and virtual memory belong to no context. On the host, the CPU may have no access to them.
+constexpr bool needs_access_probe(const Answer &answer) {
+  return answer.type == kTypeHost && answer.managed == 0 &&
+         (answer.context == 0 || answer.host_address == 0);
+}
+
+constexpr ptrkind_attr map_answer(const Answer &answer, uint64_t address) {
+  const auto ordinal = static_cast<int32_t>(answer.ordinal);
+  const auto owned = [&](ptrkind_kind kind) {
+    return ptrkind_attr_make(kind, PTRKIND_BACKEND_CUDA, ordinal < 0 ? -1 : ordinal);
+  };
+  if (answer.managed != 0) return owned(PTRKIND_KIND_MANAGED);  // its type says "device"
+  if (answer.type == 0) return kPlainHost;
+  if (answer.type == kTypeDevice) return owned(PTRKIND_KIND_DEVICE);
+  if (answer.type != kTypeHost) {
+    return unknown_attr(PTRKIND_BACKEND_CUDA, static_cast<int64_t>(answer.type));
+  }
+  // Registered and write-combined memory can have a second address that only the device may use.
+  const bool alias = answer.host_address != 0 && answer.host_address != address;
+  return with_flags(owned(PTRKIND_KIND_PINNED), alias ? PTRKIND_FLAG_CPU_DENIED : 0);
+}
+
+constexpr uint16_t map_export(bool legacy, uint64_t handle_types) {
+  return static_cast<uint16_t>((legacy ? PTRKIND_IPC_HANDLE : 0) |
+                               ((handle_types & kHandleFd) != 0 ? PTRKIND_IPC_FD : 0) |
+                               ((handle_types & kHandleFabric) != 0 ? PTRKIND_IPC_FABRIC : 0));
+}
+
+}  // namespace ptrkind::cuda

@@ -1,0 +1,29 @@
+// The application's side of the loader, which may wrap the drivers' handles in its own.
+#pragma once
+
+#include "ze/topology.hpp"
+
+namespace ptrkind::ze {
+
+// Null while only a driver library is loaded.
+extern Binding<Api> loader_binding;
+
+inline bool is_torn_down() {
+  const Api *loader = loader_binding.get();
+  return loader != nullptr && loader->zelCheckIsLoaderInTearDown != nullptr &&
+         loader->zelCheckIsLoaderInTearDown();
+}
+
+// Null if the loader cannot be asked without harm.
+void *loader_handle_of(const Device &device);
+
+// A context that the application handed over. `handle` is stored last and cleared first.
+struct HandedContext {
+  std::atomic<void *> handle{nullptr};
+  std::atomic<const Driver *> driver{nullptr};
+};
+
+// A slot whose handle is null is free.
+Items<const HandedContext> handed_contexts();
+
+}  // namespace ptrkind::ze

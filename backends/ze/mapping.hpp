@@ -1,0 +1,31 @@
+// What a Level Zero driver's answers mean.
+#pragma once
+
+#include "ze/abi.hpp"
+#include "ze/ze.hpp"
+
+namespace ptrkind::ze {
+
+constexpr ptrkind_attr map_answer(int type, int32_t ordinal) {
+  switch (type) {
+    case kTypeUnknown: return kPlainHost;
+    case kTypeHost:
+    case kTypeHostImported: return ptrkind_attr_make(PTRKIND_KIND_PINNED, PTRKIND_BACKEND_ZE, -1);
+    case kTypeShared: return ptrkind_attr_make(PTRKIND_KIND_MANAGED, PTRKIND_BACKEND_ZE, ordinal);
+    case kTypeDevice: return ptrkind_attr_make(PTRKIND_KIND_DEVICE, PTRKIND_BACKEND_ZE, ordinal);
+    default: return unknown_attr(PTRKIND_BACKEND_ZE, type);
+  }
+}
+
+// Plain, pooled and IPC-opened memory look alike.
+constexpr ptrkind_origin map_origin(int type, bool is_virtual) {
+  if (is_virtual) return PTRKIND_ORIGIN_VIRTUAL;
+  return type == kTypeHostImported ? PTRKIND_ORIGIN_IMPORTED : PTRKIND_ORIGIN_UNKNOWN;
+}
+
+constexpr uint16_t map_export(ptrkind_origin origin, int type) {
+  if (type == kTypeShared || origin == PTRKIND_ORIGIN_IMPORTED) return 0;
+  return origin == PTRKIND_ORIGIN_VIRTUAL ? PTRKIND_IPC_UNKNOWN : PTRKIND_IPC_HANDLE;
+}
+
+}  // namespace ptrkind::ze

@@ -1,0 +1,139 @@
+#include "ze/topology.hpp"
+
+#include <mutex>
+
+#include "os/base.hpp"
+
+namespace ptrkind::ze {
+namespace {
+
+constexpr int kOverflow = -1;  // no ze_result_t: more drivers or devices than the tables hold
+
+struct Library {
+  Binding<Api> binding;
+  std::atomic<bool> listed{false};
+};
+
+constexpr int32_t kMaxDrivers = 16;
+constexpr int32_t kMaxDevices = 128;
+
+Library libraries[8];
+Driver driver_table[kMaxDrivers];
+Device device_table[kMaxDevices];
+std::atomic<int32_t> driver_count{0};
+std::atomic<int32_t> device_count{0};
+
+// Taken only once a driver is initialised, and a child of such a process never comes here.
+os::Mutex listing;
+
+// Before it is initialised, a driver says so, or lists nothing, or lists one null handle.
+int probe(const Api &api, bool &awake) {
+  uint32_t count = 1;
+  void *first = nullptr;
+  const int result = api.zeDriverGet(&count, &first);
+  awake = result == kSuccess && count != 0 && first != nullptr;
+  return result;
+}
+
+// Fills the unpublished end of the tables, so that a failure leaves no trace.
+int add_driver(const Api &api, void *handle) {
+  for (const Driver &known : drivers()) {
+    if (known.handle == handle && known.api == &api) return kSuccess;
+  }
+  if (driver_count == kMaxDrivers) return kOverflow;
+  Driver &driver = driver_table[driver_count];
+  const int32_t first = device_count;
+  int32_t end = first;
+  bool is_intel = true;
+  const auto add_device = [&](void *device_handle, int32_t root) {
+    if (end == kMaxDevices) return kOverflow;
+    DeviceProperties properties;
+    const int result = api.zeDeviceGetProperties(device_handle, &properties);
+    is_intel = is_intel && properties.vendor_id == kIntel;
+    Device &device = device_table[end++];
+    device.driver = &driver;
+    device.handle = device_handle;
+    device.root = root;
+    device.subdevice_id = subdevice_id_of(properties);
+    memcpy(device.uuid, properties.uuid, sizeof device.uuid);
+    return result;
+  };
+  int result = for_each_device(api, handle, [&](void *device) { return add_device(device, end); });
+  for (int32_t root = first, roots_end = end; root < roots_end && result == kSuccess; ++root) {
+    result = for_each_subdevice(api, device_table[root].handle,
+                                [&](void *part) { return add_device(part, root); });
+  }
+  if (result != kSuccess || end == first) return result;
+
+  driver.api = &api;
+  driver.handle = handle;
+  driver.context = nullptr;
+  // Intel's driver keeps one table for all contexts, so one of our own sees everything.
+  const ContextDescription description;
+  if (is_intel) result = api.zeContextCreate(handle, &description, &driver.context);
+  if (result != kSuccess) return result;
+  device_count = end;
+  ++driver_count;
+  return kSuccess;
+}
+
+int notice_library(Library &library, const Api &api) {
+  bool awake = false;
+  int result = probe(api, awake);
+  if (!awake) return result == kUninitialized ? kSuccess : result;
+  const std::lock_guard<os::Mutex> lock(listing);
+  if (library.listed) return kSuccess;
+  result = for_each_handle(api.zeDriverGet, [&](void *driver) { return add_driver(api, driver); });
+  library.listed = result == kSuccess;
+  return result;
+}
+
+template <class Test>
+bool any_library(Test test) {
+  for (Library &library : libraries) {
+    const Api *api = library.binding.get();
+    if (api == nullptr) break;
+    if (test(library, *api)) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+Items<Driver> drivers() { return {driver_table, driver_table + driver_count}; }
+Items<Device> devices() { return {device_table, device_table + device_count}; }
+
+ptrkind_status add_library(const Api &api) {
+  for (Library &library : libraries) {
+    const ptrkind_status status = library.binding.publish(api);
+    if (status != PTRKIND_ERROR_SECOND_RUNTIME) return status;
+  }
+  return PTRKIND_ERROR_LIMIT;
+}
+
+int notice_drivers() {
+  int failure = kSuccess;
+  any_library([&](Library &library, const Api &api) {
+    const int result = library.listed ? kSuccess : notice_library(library, api);
+    if (result != kSuccess) failure = result;
+    return false;
+  });
+  return failure;
+}
+
+bool any_library_is_awake() {
+  return any_library([](const Library &library, const Api &api) {
+    bool awake = library.listed;
+    const int result = awake ? kSuccess : probe(api, awake);
+    return awake || (result != kSuccess && result != kUninitialized);
+  });
+}
+
+bool loader_may_list_drivers() {
+  return !any_library([](const Library &library, const Api &api) {
+    bool awake = false;
+    return !library.listed && probe(api, awake) != kSuccess;
+  });
+}
+
+}  // namespace ptrkind::ze

@@ -1,0 +1,82 @@
+// Level Zero's driver libraries, and the drivers and devices of those that are initialised. The
+// tables only grow, so readers need no lock.
+#pragma once
+
+#include "ze/abi.hpp"
+#include "ze/ze.hpp"
+
+namespace ptrkind::ze {
+
+struct Driver {
+  const Api *api = nullptr;
+  void *handle = nullptr;
+  void *context = nullptr;  // ours; null if the driver answers only for the allocating context
+  std::atomic<void *> loader_handle{nullptr};
+};
+
+struct Device {
+  Driver *driver = nullptr;
+  void *handle = nullptr;
+  int32_t root = 0;
+  uint32_t subdevice_id = 0;  // UINT32_MAX for a whole device
+  uint8_t uuid[16] = {};
+  std::atomic<void *> loader_handle{nullptr};  // what the application knows it by
+};
+
+template <class T>
+struct Items {
+  T *first;
+  T *last;
+  [[nodiscard]] T *begin() const { return first; }
+  [[nodiscard]] T *end() const { return last; }
+  [[nodiscard]] int32_t size() const { return static_cast<int32_t>(last - first); }
+};
+
+Items<Driver> drivers();
+Items<Device> devices();  // by ordinal
+
+ptrkind_status add_library(const Api &api);
+
+// Takes in each library that has been initialised since the last call, at one call for each that
+// has not. The result is that of a driver call that failed, else success.
+int notice_drivers();
+
+// Whether some library is initialised, or may be. Creates nothing.
+bool any_library_is_awake();
+
+// The loader drops a driver that tells it "uninitialised".
+bool loader_may_list_drivers();
+
+// Calls visit(handle) for each handle that get(&count, handles) lists. The result is the first
+// failure of either.
+template <class Get, class Visit>
+int for_each_handle(Get get, Visit visit) {
+  constexpr uint32_t kMaxHandles = 64;
+  void *handles[kMaxHandles];
+  uint32_t count = 0;
+  int result = get(&count, nullptr);
+  if (count > kMaxHandles) count = kMaxHandles;
+  if (result == kSuccess && count != 0) result = get(&count, handles);
+  for (uint32_t i = 0; i < count && result == kSuccess; ++i) result = visit(handles[i]);
+  return result;
+}
+
+template <class Visit>
+int for_each_device(const Api &api, void *driver, Visit visit) {
+  return for_each_handle(
+      [&](uint32_t *count, void **out) { return api.zeDeviceGet(driver, count, out); }, visit);
+}
+
+template <class Visit>
+int for_each_subdevice(const Api &api, void *device, Visit visit) {
+  if (api.zeDeviceGetSubDevices == nullptr) return kSuccess;
+  return for_each_handle(
+      [&](uint32_t *count, void **out) { return api.zeDeviceGetSubDevices(device, count, out); },
+      visit);
+}
+
+constexpr uint32_t subdevice_id_of(const DeviceProperties &properties) {
+  return (properties.flags & kDeviceIsSubdevice) != 0 ? properties.subdevice_id : UINT32_MAX;
+}
+
+}  // namespace ptrkind::ze
