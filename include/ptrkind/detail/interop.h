@@ -1,0 +1,48 @@
+/* What the adapters share. Not part of the API. */
+#ifndef PTRKIND_DETAIL_INTEROP_H
+#define PTRKIND_DETAIL_INTEROP_H
+
+#include <ptrkind/device.h>
+
+PTRKIND_BEGIN_C
+
+/* The kind to tell a project that knows only the vendors' four. They all take "pinned" as leave to
+ * memcpy, so whatever the CPU cannot touch is DEVICE. UNKNOWN if none of the four is safe. */
+PTRKIND_PURE ptrkind_kind ptrkind_detail_foreign_kind(ptrkind_attr attr) {
+  if (attr.kind < PTRKIND_KIND_PINNED || attr.kind > PTRKIND_KIND_DEVICE ||
+      attr.backend < PTRKIND_BACKEND_CUDA || attr.backend > PTRKIND_BACKEND_ZE) {
+    return ptrkind_attr_is_host(attr) ? PTRKIND_KIND_HOST : PTRKIND_KIND_UNKNOWN;
+  }
+  return ptrkind_attr_is_cpu_accessible(attr) ? attr.kind : PTRKIND_KIND_DEVICE;
+}
+
+/* The same for a struct of one vendor, to whom other vendors' host memory is plain, and whose
+ * device memory always names a device. */
+PTRKIND_PURE ptrkind_kind ptrkind_detail_kind_for(ptrkind_backend vendor, ptrkind_attr attr) {
+  const ptrkind_kind kind = ptrkind_detail_foreign_kind(attr);
+  if (kind == PTRKIND_KIND_UNKNOWN) return kind;
+  if (attr.backend != vendor) {
+    return kind == PTRKIND_KIND_DEVICE ? PTRKIND_KIND_UNKNOWN : PTRKIND_KIND_HOST;
+  }
+  return kind == PTRKIND_KIND_DEVICE && attr.device < 0 ? PTRKIND_KIND_UNKNOWN : kind;
+}
+
+/* For projects that number only whole devices. -1 if there is none. */
+PTRKIND_INLINE int32_t ptrkind_detail_root_device(ptrkind_attr attr) {
+  ptrkind_device_info device;
+  if (attr.backend != PTRKIND_BACKEND_ZE || attr.device < 0) return attr.device;
+  return ptrkind_query_device(attr.backend, attr.device, &device) == PTRKIND_OK ? device.root : -1;
+}
+
+/* The vendors' structs hold pointers to non-const. */
+PTRKIND_INLINE void *ptrkind_detail_pointer_if(bool valid, const void *ptr) {
+#ifdef __cplusplus
+  return valid ? const_cast<void *>(ptr) : nullptr;
+#else
+  return valid ? (void *)(uintptr_t)ptr : NULL;
+#endif
+}
+
+PTRKIND_END_C
+
+#endif
