@@ -1,3 +1,5 @@
 include(PtrkindTests)
 
 # One folder for each topic.
+add_subdirectory(fuzz)
+add_subdirectory(pure)
