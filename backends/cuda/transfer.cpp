@@ -88,7 +88,7 @@ Outcome copy(const Site &site, void *dst, const void *src, size_t size) {
 Outcome unpin(const Site & /*site*/, void *ptr) {
   // A registration ends with its context, so only the driver knows whether that still exists.
   void *context = nullptr;
-  const Outcome found = read_handle(kAttributeContext, ptr, context);
+  const Outcome found = read_handle(kPointerContext, ptr, context);
   if (found.failed() || context == nullptr) return found;
   return in_context(context, [&](void *) { return check(api().cuMemHostUnregister(ptr)); });
 }
@@ -142,14 +142,14 @@ Outcome read_access(ptrkind_origin origin, int32_t ordinal, const void *ptr, boo
   Location location{kLocationDevice, ordinal};
   if (origin == PTRKIND_ORIGIN_VIRTUAL) {
     if (api().cuMemGetAccess == nullptr) return {PTRKIND_ERROR_MISSING_SYMBOL};
-    unsigned long long flags = 0;
+    uint64_t flags = 0;
     const int code = api().cuMemGetAccess(&flags, &location, os::address_of(ptr));
     granted = code == 0 && flags == kAccessReadWrite;
     return check(code);
   }
   if (api().cuMemPoolGetAccess == nullptr) return {PTRKIND_ERROR_MISSING_SYMBOL};
   void *pool = nullptr;
-  if (const Outcome found = read_handle(kAttributePool, ptr, pool); found.failed()) return found;
+  if (const Outcome found = read_handle(kPointerPool, ptr, pool); found.failed()) return found;
   int flags = 0;
   const int code = api().cuMemPoolGetAccess(&flags, pool, &location);
   granted = code == 0 && flags == kAccessReadWrite;
@@ -172,7 +172,7 @@ Outcome find_address(const ptrkind_device_info &device, const ptrkind_allocation
   return at_site({PTRKIND_BACKEND_CUDA, device.ordinal}, [&](void *) {
     Address address = 0;
     const int code =
-        api().cuPointerGetAttribute(&address, kAttributeDevicePointer, os::address_of(ptr));
+        api().cuPointerGetAttribute(&address, kPointerDeviceAddress, os::address_of(ptr));
     if (code == 0) out = os::pointer_to(address);
     return code == kInvalidValue ? Outcome{} : check(code);
   });

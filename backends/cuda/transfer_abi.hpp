@@ -1,28 +1,24 @@
 // The slice of the CUDA driver API that moves data.
 #pragma once
 
-#include "abi_lists.hpp"
+#include "cuda/abi.hpp"
 
 namespace ptrkind::transfer::cuda {
 
-using Address = unsigned long long;  // CUdeviceptr
-
-struct Location {  // CUmemLocation
-  int type;
-  int id;
-};
+using Address = uint64_t;  // CUdeviceptr
+using ptrkind::cuda::kAccessReadWrite;
+using ptrkind::cuda::kPointerContext;
+using ptrkind::cuda::kPointerPool;
+using ptrkind::cuda::Location;
 
 // clang-format off
 #define PTRKIND_CUDA_TRANSFER_CONSTANTS(X) \
   X(kInvalidValue, CUDA_ERROR_INVALID_VALUE, 1) \
   X(kOutOfMemory, CUDA_ERROR_OUT_OF_MEMORY, 2) \
   X(kNotSupported, CUDA_ERROR_NOT_SUPPORTED, 801) \
-  X(kAttributeContext, CU_POINTER_ATTRIBUTE_CONTEXT, 1) \
-  X(kAttributeDevicePointer, CU_POINTER_ATTRIBUTE_DEVICE_POINTER, 3) \
-  X(kAttributePool, CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE, 17) \
+  X(kPointerDeviceAddress, CU_POINTER_ATTRIBUTE_DEVICE_POINTER, 3) \
   X(kRegisterPortable, CU_MEMHOSTREGISTER_PORTABLE, 1) \
   X(kLocationDevice, CU_MEM_LOCATION_TYPE_DEVICE, 1) \
-  X(kAccessReadWrite, CU_MEM_ACCESS_FLAGS_PROT_READWRITE, 3) \
   X(kCpuDevice, CU_DEVICE_CPU, -1)
 
 #define PTRKIND_CUDA_TRANSFER_REQUIRED(X) \
@@ -44,7 +40,7 @@ struct Location {  // CUmemLocation
 
 // A driver without the first two has no such memory either.
 #define PTRKIND_CUDA_TRANSFER_OPTIONAL(X) \
-  X(cuMemGetAccess, (unsigned long long *, const Location *, Address)) \
+  X(cuMemGetAccess, (uint64_t *, const Location *, Address)) \
   X(cuMemPoolGetAccess, (int *, void *, Location *))
 
 // The export with the signature of CUDA 8 to 12. CUDA 13's header gives the name to the _v2.

@@ -53,6 +53,10 @@ const HsaApi &hsa() { return *hsa_binding.get(); }
 Outcome check_hip(int code) { return outcome_of(code, kOutOfMemory); }
 Outcome check_hsa(int code) { return outcome_of(code, kOutOfResources); }
 
+Handle agent_of(const ptrkind_device_info &device) {
+  return {os::address_of(device.device_handle)};
+}
+
 // Runs `work`, then takes back any error that it planted.
 template <class Work>
 Outcome without_trace(int pending, const Work &work) {
@@ -135,10 +139,10 @@ Outcome allocate_with_hsa(Site &site, size_t size, void *&out) {
   ptrkind_device_info device;
   const ptrkind_status status = ptrkind_query_device(site.backend, site.device, &device);
   if (status != PTRKIND_OK) return {status};
-  Handle pool = 0;
-  const int code = hsa().hsa_amd_agent_iterate_memory_pools(os::address_of(device.device_handle),
-                                                            take_global_pool, &pool);
-  if (pool == 0) return code == 0 ? Outcome{PTRKIND_ERROR_UNSUPPORTED} : check_hsa(code);
+  Handle pool{};
+  const int code =
+      hsa().hsa_amd_agent_iterate_memory_pools(agent_of(device), take_global_pool, &pool);
+  if (pool.handle == 0) return code == 0 ? Outcome{PTRKIND_ERROR_UNSUPPORTED} : check_hsa(code);
   site.context = &made_by_hsa;
   return check_hsa(hsa().hsa_amd_memory_pool_allocate(pool, size, 0, &out));
 }
@@ -164,7 +168,7 @@ Outcome prefetch(const Site &site, const void *ptr, size_t size, Towards towards
 Outcome find_address(const ptrkind_device_info &device, const ptrkind_allocation &allocation,
                      const void *ptr, void *&out) {
   if (const Outcome bound = bind_hsa(); bound.failed()) return bound;
-  const Handle agent = os::address_of(device.device_handle);
+  const Handle agent = agent_of(device);
   if (allocation.attr.kind == PTRKIND_KIND_MANAGED) {
     out = mutable_pointer(ptr);
     return {};
@@ -172,7 +176,7 @@ Outcome find_address(const ptrkind_device_info &device, const ptrkind_allocation
   if (allocation.origin == PTRKIND_ORIGIN_VIRTUAL && hsa().hsa_amd_vmem_get_access != nullptr) {
     int access = 0;
     const int code = hsa().hsa_amd_vmem_get_access(mutable_pointer(ptr), &access, agent);
-    if (code == 0 && access == kAccessReadWrite) out = mutable_pointer(ptr);
+    if (code == 0 && access == kPermissionReadWrite) out = mutable_pointer(ptr);
     return check_hsa(code);
   }
 
@@ -183,12 +187,13 @@ Outcome find_address(const ptrkind_device_info &device, const ptrkind_allocation
   Handle *agents = nullptr;
   const int code = hsa().hsa_amd_pointer_info(ptr, &info, malloc, &count, &agents);
   const bool listed =
-      code == 0 && agents != nullptr && std::count(agents, agents + count, agent) != 0;
+      code == 0 && agents != nullptr &&
+      std::any_of(agents, agents + count, [&](Handle each) { return each.handle == agent.handle; });
   free(agents);
   if (!listed) return check_hsa(code);
-  const uintptr_t offset = os::address_of(ptr) - os::address_of(info.hostBaseAddress);
-  const bool has_alias = info.type == kPointerLocked && offset < info.sizeInBytes;
-  out = has_alias ? static_cast<char *>(info.agentBaseAddress) + offset : mutable_pointer(ptr);
+  const uintptr_t offset = os::address_of(ptr) - os::address_of(info.host_base);
+  const bool has_alias = info.type == kTypeLocked && offset < info.bytes;
+  out = has_alias ? static_cast<char *>(info.agent_base) + offset : mutable_pointer(ptr);
   return {};
 }
 

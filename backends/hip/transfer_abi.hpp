@@ -1,21 +1,17 @@
 // The slices of HIP and HSA that move data. They are the same in HIP 5, 6 and 7.
 #pragma once
 
-#include "abi_lists.hpp"
+#include "hip/abi.hpp"
 
 namespace ptrkind::transfer::hip {
 
-using Handle = uint64_t;  // hsa_agent_t and hsa_amd_memory_pool_t
-
-struct PointerInfo {  // the start of hsa_amd_pointer_info_t
-  uint32_t size;
-  int type;
-  void *agentBaseAddress;
-  void *hostBaseAddress;
-  size_t sizeInBytes;
-  void *userData;
-  Handle agentOwner;
-};
+using ptrkind::hip::hsa::Handle;
+using ptrkind::hip::hsa::kOutOfResources;
+using ptrkind::hip::hsa::kPermissionReadWrite;
+using ptrkind::hip::hsa::kPoolSegment;
+using ptrkind::hip::hsa::kSegmentGlobal;
+using ptrkind::hip::hsa::kTypeLocked;
+using ptrkind::hip::hsa::PointerInfo;
 
 // clang-format off
 #define PTRKIND_HIP_TRANSFER_CONSTANTS(X) \
@@ -40,12 +36,7 @@ struct PointerInfo {  // the start of hsa_amd_pointer_info_t
   X(hipMemPrefetchAsync, (const void *, size_t, int, void *))
 
 #define PTRKIND_HSA_TRANSFER_CONSTANTS(X) \
-  X(kOutOfResources, HSA_STATUS_ERROR_OUT_OF_RESOURCES, 0x1008) \
-  X(kStopIterating, HSA_STATUS_INFO_BREAK, 1) \
-  X(kPointerLocked, HSA_EXT_POINTER_TYPE_LOCKED, 2) \
-  X(kPoolSegment, HSA_AMD_MEMORY_POOL_INFO_SEGMENT, 0) \
-  X(kSegmentGlobal, HSA_AMD_SEGMENT_GLOBAL, 0) \
-  X(kAccessReadWrite, HSA_ACCESS_PERMISSION_RW, 3)
+  X(kStopIterating, HSA_STATUS_INFO_BREAK, 1)
 
 #define PTRKIND_HSA_TRANSFER_REQUIRED(X) \
   X(hsa_memory_copy, (void *, const void *, size_t)) \

@@ -71,7 +71,7 @@ Outcome find_own_context(void *driver, void *&out) {
     if (owner != driver) continue;
     out = own.context;
     if (out != nullptr) return {};
-    const ContextDesc desc{kContextDesc, nullptr, 0};
+    const ContextDescription desc;
     void *made = nullptr;
     if (const int code = api().zeContextCreate(driver, &desc, &made)) return check(code);
     if (!own.context.compare_exchange_strong(out, made)) return check(api().zeContextDestroy(made));
@@ -95,7 +95,7 @@ Outcome at_site(const Site &site, const Work &work) {
     }
   }
   if (list == nullptr) {
-    const QueueDesc desc{kQueueDesc, nullptr, 0, 0, 0, kSynchronous, 0};
+    const QueueDescription desc{kStypeQueue, nullptr, 0, 0, 0, kSynchronous, 0};
     const int code = api().zeCommandListCreateImmediate(context, device.handle, &desc, &list);
     if (code != 0) return check(code);
   }
@@ -149,7 +149,7 @@ Outcome allocate(Site &site, size_t size, void *&out) {
   const Device &device = devices[site.device];
   void *context = nullptr;
   if (const Outcome own = find_own_context(device.driver, context); own.failed()) return own;
-  const DeviceAllocDesc desc{kDeviceAllocDesc, nullptr, 0, 0};
+  const DeviceMemoryDescription desc{kStypeDeviceMemory, nullptr, 0, 0};
   void *memory = nullptr;
   const int code = api().zeMemAllocDevice(context, &desc, size, 0, device.handle, &memory);
   if (code != 0) return check(code);
@@ -194,9 +194,9 @@ Outcome find_address(const ptrkind_device_info &device, const ptrkind_allocation
   void *context = nullptr;
   const Outcome own = find_own_context(device.driver_handle, context);
   if (own.failed()) return own;
-  AllocationProperties properties{kAllocationProperties, nullptr, kUnknownMemory, 0, 0};
+  AllocationProperties properties;
   const int code = api().zeMemGetAllocProperties(context, ptr, &properties, nullptr);
-  if (code == 0 && properties.type != kUnknownMemory) out = mutable_pointer(ptr);
+  if (code == 0 && properties.type != kTypeUnknown) out = mutable_pointer(ptr);
   return check(code);
 }
 

@@ -1,19 +1,17 @@
 // The slice of Level Zero that moves data.
 #pragma once
 
-#include "abi_lists.hpp"
+#include "ze/abi.hpp"
 
 namespace ptrkind::transfer::ze {
 
-struct ContextDesc {  // ze_context_desc_t
-  int stype;
-  const void *pNext;
-  uint32_t flags;
-};
+using ptrkind::ze::AllocationProperties;
+using ptrkind::ze::ContextDescription;
+using ptrkind::ze::kTypeUnknown;
 
-struct QueueDesc {  // ze_command_queue_desc_t
+struct QueueDescription {  // ze_command_queue_desc_t
   int stype;
-  const void *pNext;
+  const void *next;
   uint32_t ordinal;
   uint32_t index;
   uint32_t flags;
@@ -21,19 +19,11 @@ struct QueueDesc {  // ze_command_queue_desc_t
   int priority;
 };
 
-struct DeviceAllocDesc {  // ze_device_mem_alloc_desc_t
+struct DeviceMemoryDescription {  // ze_device_mem_alloc_desc_t
   int stype;
-  const void *pNext;
+  const void *next;
   uint32_t flags;
   uint32_t ordinal;
-};
-
-struct AllocationProperties {  // ze_memory_allocation_properties_t
-  int stype;
-  void *pNext;
-  int type;
-  uint64_t id;
-  uint64_t pageSize;
 };
 
 // clang-format off
@@ -41,22 +31,19 @@ struct AllocationProperties {  // ze_memory_allocation_properties_t
   X(kOutOfDeviceMemory, ZE_RESULT_ERROR_OUT_OF_DEVICE_MEMORY, 0x70000003) \
   X(kInvalidArgument, ZE_RESULT_ERROR_INVALID_ARGUMENT, 0x78000004) \
   X(kUnsupportedFeature, ZE_RESULT_ERROR_UNSUPPORTED_FEATURE, 0x78000003) \
-  X(kContextDesc, ZE_STRUCTURE_TYPE_CONTEXT_DESC, 0xd) \
-  X(kQueueDesc, ZE_STRUCTURE_TYPE_COMMAND_QUEUE_DESC, 0xe) \
-  X(kDeviceAllocDesc, ZE_STRUCTURE_TYPE_DEVICE_MEM_ALLOC_DESC, 0x15) \
-  X(kAllocationProperties, ZE_STRUCTURE_TYPE_MEMORY_ALLOCATION_PROPERTIES, 0x17) \
-  X(kSynchronous, ZE_COMMAND_QUEUE_MODE_SYNCHRONOUS, 1) \
-  X(kUnknownMemory, ZE_MEMORY_TYPE_UNKNOWN, 0)
+  X(kStypeQueue, ZE_STRUCTURE_TYPE_COMMAND_QUEUE_DESC, 0xe) \
+  X(kStypeDeviceMemory, ZE_STRUCTURE_TYPE_DEVICE_MEM_ALLOC_DESC, 0x15) \
+  X(kSynchronous, ZE_COMMAND_QUEUE_MODE_SYNCHRONOUS, 1)
 
 #define PTRKIND_ZE_TRANSFER_REQUIRED(X) \
   X(zeDriverGetExtensionFunctionAddress, (void *, const char *, void **)) \
-  X(zeContextCreate, (void *, const ContextDesc *, void **)) \
+  X(zeContextCreate, (void *, const ContextDescription *, void **)) \
   X(zeContextDestroy, (void *)) \
-  X(zeCommandListCreateImmediate, (void *, void *, const QueueDesc *, void **)) \
+  X(zeCommandListCreateImmediate, (void *, void *, const QueueDescription *, void **)) \
   X(zeCommandListDestroy, (void *)) \
   X(zeCommandListAppendMemoryCopy, (void *, void *, const void *, size_t, void *, uint32_t, void **)) \
   X(zeCommandListAppendMemoryPrefetch, (void *, const void *, size_t)) \
-  X(zeMemAllocDevice, (void *, const DeviceAllocDesc *, size_t, size_t, void *, void **)) \
+  X(zeMemAllocDevice, (void *, const DeviceMemoryDescription *, size_t, size_t, void *, void **)) \
   X(zeMemFree, (void *, void *)) \
   X(zeMemGetAllocProperties, (void *, const void *, AllocationProperties *, void **))
 // clang-format on
