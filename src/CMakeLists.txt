@@ -5,3 +5,7 @@ ptrkind_add_library(ptrkind ptrkind
   ${backends}/host/host.cpp)
 
 add_subdirectory(transfer)
+
+if(PTRKIND_BUILD_TOOLS)
+  add_subdirectory(testing)
+endif()

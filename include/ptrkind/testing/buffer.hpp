@@ -55,12 +55,14 @@ class Buffer {
   [[nodiscard]] std::vector<std::uint8_t> read(std::size_t offset, std::size_t size) const;
 
   // How an answer departs from the truth, in words; empty if it does not. The device counts only
-  // for device memory, and an origin or bounds that are marked as not known are no departure.
+  // for device memory, an origin or bounds that are marked as not known are no departure, and the
+  // size may be rounded up to a granule of at most 2 MiB.
   [[nodiscard]] std::string mismatch(ptrkind_attr answer) const;
   [[nodiscard]] std::string mismatch(const ptrkind_allocation &answer) const;
 
  private:
   void check_range(std::size_t offset, std::size_t size) const;
+  void copy(void *dst, const void *src, std::size_t size) const;
 
   MemoryCase case_;
   std::size_t size_;

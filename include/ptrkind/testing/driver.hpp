@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <mutex>
 #include <stdexcept>
 #include <string>
 #include <type_traits>
@@ -122,6 +123,7 @@ class Driver {
   Vendor vendor_;
   Source source_;
   void *library_;
+  std::mutex start_mutex_;
   bool started_ = false;
 };
 

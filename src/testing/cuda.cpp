@@ -1,0 +1,68 @@
+// Buffers through the CUDA driver API, in each device's primary context.
+#include <map>
+
+#include "cuda_like.hpp"
+
+namespace ptrkind::testing::detail {
+namespace {
+
+class CudaDriver final : public CudaLike {
+ public:
+  CudaDriver(Source source, void *library)
+      : CudaLike(Vendor::cuda, source, library, kNames, kFirstNumaNode) {}
+
+  void *context(int device) override {
+    const std::lock_guard lock(mutex_);
+    void *&context = contexts_[device];
+    if (context == nullptr) {
+      int handle = 0;
+      check("cuDeviceGet", &handle, device);
+      check("cuDevicePrimaryCtxRetain", &context, handle);
+    }
+    return context;
+  }
+
+ private:
+  static constexpr Location kFirstNumaNode{3, 0};
+  static constexpr Names kNames{"cu",
+                                "cuDeviceGetCount",
+                                "cuMemAlloc_v2",
+                                "cuMemAllocManaged",
+                                "cuMemHostAlloc",
+                                "cuMemAllocPitch_v2",
+                                "cuMemAllocFromPoolAsync",
+                                "cuMemFree_v2",
+                                "cuMemFreeHost",
+                                "cuMemFreeAsync",
+                                "cuMemHostRegister_v2",
+                                "cuMemHostUnregister",
+                                "cuIpcOpenMemHandle_v2",
+                                "cuModuleGetGlobal_v2"};
+
+  void on_device(int device, const std::function<void()> &work) override {
+    check("cuCtxPushCurrent_v2", context(device));
+    void *popped = nullptr;
+    finally(work, [&] { call("cuCtxPopCurrent_v2", &popped); });
+  }
+
+  void copy_here(void *dst, const void *src, std::size_t size) override {
+    check("cuMemcpy", dst, src, size);
+  }
+
+  std::string module_image(const Block &block) override {
+    const char *attribute = block.memory == Memory::managed_symbol ? ".attribute(.managed) " : "";
+    return std::string(".version 6.0\n.target sm_50\n.address_size 64\n.visible .global ") +
+           attribute + ".align 8 .b8 " + kSymbol + "[" + std::to_string(block.size) + "];\n";
+  }
+
+  std::mutex mutex_;
+  std::map<int, void *> contexts_;
+};
+
+}  // namespace
+
+std::unique_ptr<Allocator> make_cuda_driver(Source source, void *library) {
+  return std::make_unique<CudaDriver>(source, library);
+}
+
+}  // namespace ptrkind::testing::detail
