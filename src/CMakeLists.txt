@@ -9,3 +9,7 @@ add_subdirectory(transfer)
 if(PTRKIND_BUILD_TOOLS)
   add_subdirectory(testing)
 endif()
+
+if(PTRKIND_BUILD_TOOLS)
+  add_subdirectory(emulator)
+endif()

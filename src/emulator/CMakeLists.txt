@@ -1,0 +1,51 @@
+# The emulated drivers. They are shared libraries whatever BUILD_SHARED_LIBS says, since they are
+# found by soname, and they lie in a folder of their own, so that nothing loads them by accident.
+
+function(ptrkind_configure_emulator target)
+  ptrkind_configure_target(${target})
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src
+                                               ${PROJECT_SOURCE_DIR}/include)
+  # Callers declare the vendors' types, which differ from ours in name only.
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:Clang>:-fno-sanitize=function>)
+endfunction()
+
+# ptrkind_add_emulator(<target> <file name> <soversion> <exported patterns> <sources>...)
+function(ptrkind_add_emulator target name soversion exports)
+  add_library(${target} SHARED ${ARGN})
+  ptrkind_configure_emulator(${target})
+  set(version_script ${CMAKE_CURRENT_BINARY_DIR}/${target}.map)
+  file(CONFIGURE OUTPUT ${version_script} CONTENT "{ global: @exports@; local: *; };\n" @ONLY)
+  target_link_options(${target} PRIVATE LINKER:--version-script=${version_script} LINKER:-Bsymbolic)
+  set_target_properties(${target} PROPERTIES
+    OUTPUT_NAME ${name} PREFIX lib DEBUG_POSTFIX "" LINK_DEPENDS ${version_script}
+    LIBRARY_OUTPUT_DIRECTORY $<1:${PTRKIND_EMULATOR_DIR}>
+    INSTALL_RPATH $ORIGIN BUILD_WITH_INSTALL_RPATH ON)
+  if(name STREQUAL "amdhip64")
+    # Three versions share the folder, so none of them gets the unversioned link.
+    set_target_properties(${target} PROPERTIES SUFFIX .so.${soversion})
+  else()
+    set_target_properties(${target} PROPERTIES SOVERSION ${soversion})
+  endif()
+  if(NOT target STREQUAL "ptrkind-emulator")
+    target_link_libraries(${target} PRIVATE ptrkind-emulator ${CMAKE_DL_LIBS})
+    add_dependencies(ptrkind-emulators ${target})
+    set_property(GLOBAL APPEND PROPERTY PTRKIND_EMULATED_DRIVERS ${target})
+  endif()
+endfunction()
+
+# Depend on this to have every driver built. The property PTRKIND_EMULATED_DRIVERS lists them.
+add_custom_target(ptrkind-emulators)
+
+ptrkind_add_emulator(ptrkind-emulator ptrkind-emulator ${PROJECT_VERSION_MAJOR}
+  "ptrkind_emulator_*;_ZN7ptrkind8emulator*"
+  core/arena.cpp core/control.cpp core/copies.cpp core/cuda_like.cpp core/cuda_like_placement.cpp
+  core/memory.cpp core/process.cpp core/resources.cpp core/virtual_memory.cpp)
+add_library(ptrkind::emulator ALIAS ptrkind-emulator)
+set_target_properties(ptrkind-emulator PROPERTIES EXPORT_NAME emulator)
+target_include_directories(ptrkind-emulator INTERFACE
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_link_libraries(ptrkind-emulator PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+target_link_options(ptrkind-emulator PRIVATE LINKER:-z,nodelete)
+
+ptrkind_add_emulator(ptrkind-emulated-cuda cuda 1 "cu*"
+  cuda/allocators.cpp cuda/contexts.cpp cuda/devices.cpp cuda/queries.cpp cuda/streams.cpp)
