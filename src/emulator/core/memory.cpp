@@ -1,6 +1,7 @@
 #include "emulator/core/memory.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 #include <cstring>
 #include <map>
 #include <utility>
@@ -11,7 +12,12 @@
 namespace ptrkind::emulator {
 namespace {
 
-constexpr size_t kSymbolSize = 1024;
+// A module's image is not read, so a variable's size is the number that ends its name, if any.
+size_t symbol_size(const char *name) {
+  const char *suffix = std::strrchr(name, '_');
+  const size_t size = suffix == nullptr ? 0 : std::strtoul(suffix + 1, nullptr, 10);
+  return size == 0 ? 1024 : size;
+}
 
 using Table = std::map<uintptr_t, Allocation>;
 
@@ -108,7 +114,7 @@ Allocation *module_symbol(Resource *module, const char *name) {
   }
   const Place place = std::strstr(name, "managed") != nullptr ? Place::kManaged : Place::kDevice;
   Allocation request =
-      describe(module->driver, place, kSymbolSize, module->device, Origin::kSymbol);
+      describe(module->driver, place, symbol_size(name), module->device, Origin::kSymbol);
   request.context = module->context;
   request.owner = module;
   request.name = name;
