@@ -10,3 +10,4 @@ target_compile_features(ptrkind-testing PUBLIC cxx_std_17)
 target_link_libraries(ptrkind-testing
   PUBLIC ptrkind ptrkind-emulator
   PRIVATE ${CMAKE_THREAD_LIBS_INIT} ${CMAKE_DL_LIBS})
+add_dependencies(ptrkind-testing ptrkind-emulators)

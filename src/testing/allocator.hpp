@@ -18,7 +18,7 @@ struct Block {
 
   Memory memory;
   std::size_t size;  // grows where the vendor's API makes the caller round
-  int device;
+  int device;        // becomes ptrkind's ordinal, where that differs
   void *data = nullptr;
   bool cpu_mapped = false;                  // device memory that the CPU can use
   std::vector<std::function<void()>> undo;  // run last first, also after a half-done allocation
@@ -53,6 +53,11 @@ void allocate_plain(Block &block);
 
 // Gives the block fresh anonymous pages.
 void map_pages(Block &block);
+
+// Even on an APU, a mapping has only the access that it was granted.
+constexpr bool is_cpu_mapped_on_apu(Memory memory) {
+  return memory != Memory::virtual_device && memory != Memory::ipc_opened;
+}
 
 // Runs `last` after `work`, even if that throws.
 template <class Work, class Last>

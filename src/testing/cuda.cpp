@@ -49,10 +49,10 @@ class CudaDriver final : public CudaLike {
     check("cuMemcpy", dst, src, size);
   }
 
-  std::string module_image(const Block &block) override {
+  std::string module_image(const Block &block, const std::string &variable) override {
     const char *attribute = block.memory == Memory::managed_symbol ? ".attribute(.managed) " : "";
     return std::string(".version 6.0\n.target sm_50\n.address_size 64\n.visible .global ") +
-           attribute + ".align 8 .b8 " + kSymbol + "[" + std::to_string(block.size) + "];\n";
+           attribute + ".align 8 .b8 " + variable + "[" + std::to_string(block.size) + "];\n";
   }
 
   std::mutex mutex_;

@@ -155,12 +155,14 @@ void CudaLike::open_ipc(Block &block) {
 }
 
 void CudaLike::load_symbol(Block &block) {
-  const auto image = std::make_shared<std::string>(module_image(block));
+  // The emulators read no image, and take the kind and the size from the name.
+  const std::string variable = name_of(block.memory) + ("_" + std::to_string(block.size));
+  const auto image = std::make_shared<std::string>(module_image(block, variable));
   block.undo.emplace_back([image] {});  // HIP reads the image for as long as the module lives.
   void *module = nullptr;
   check(named("ModuleLoadData").c_str(), &module, image->c_str());
   on_free_here(block, named("ModuleUnload"), module);
-  check(names_.get_global, &block.data, &block.size, module, kSymbol);
+  check(names_.get_global, &block.data, &block.size, module, variable.c_str());
 }
 
 }  // namespace ptrkind::testing::detail

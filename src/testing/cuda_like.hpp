@@ -51,9 +51,8 @@ class CudaLike : public Allocator {
 
   virtual void copy_here(void *dst, const void *src, std::size_t size) = 0;
 
-  // What ModuleLoadData takes: a module with one variable, named kSymbol.
-  virtual std::string module_image(const Block &block) = 0;
-  static constexpr const char *kSymbol = "ptrkind_symbol";
+  // What ModuleLoadData takes: a module with one variable of the block's size.
+  virtual std::string module_image(const Block &block, const std::string &variable) = 0;
 
   template <class... Args>
   void on_free_here(Block &block, const std::string &name, Args... args) {

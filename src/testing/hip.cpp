@@ -25,8 +25,7 @@ class HipDriver final : public CudaLike {
       hsa_->allocate_on(agent, block);
       return;
     }
-    // A mapping has only the access that it is granted.
-    block.cpu_mapped = block.memory != Memory::virtual_device && hsa_->is_apu(agent);
+    block.cpu_mapped = is_cpu_mapped_on_apu(block.memory) && hsa_->is_apu(agent);
     try {
       CudaLike::allocate(block);
     } catch (const Error &) {
@@ -100,11 +99,11 @@ class HipDriver final : public CudaLike {
     check("hipMemcpy", dst, src, size, kInferDirection);
   }
 
-  std::string module_image(const Block &block) override {
+  std::string module_image(const Block &block, const std::string &variable) override {
     const char *space = block.memory == Memory::managed_symbol ? "__managed__" : "__device__";
     const std::string source_text =
-        std::string(space) + " char " + kSymbol + "[" + std::to_string(block.size) + "];\n" +
-        "extern \"C\" __global__ void use() { ++" + kSymbol + "[0]; }\n";
+        std::string(space) + " char " + variable + "[" + std::to_string(block.size) + "];\n" +
+        "extern \"C\" __global__ void use() { ++" + variable + "[0]; }\n";
     return source() == Source::real ? compile(source_text) : source_text;
   }
 

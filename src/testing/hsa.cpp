@@ -86,7 +86,7 @@ void HsaDriver::allocate_on(void *gpu, Block &block) {
   block.copy = [this](void *dst, const void *src, std::size_t size) {
     check("hsa_memory_copy", dst, src, size);
   };
-  block.cpu_mapped = is_apu(gpu);
+  block.cpu_mapped = is_cpu_mapped_on_apu(block.memory) && is_apu(gpu);
   switch (block.memory) {
     case Memory::device:
     case Memory::hsa_device: allocate_from(pool_of(gpu, kCoarseGrained), block); break;
@@ -120,7 +120,6 @@ void HsaDriver::map_virtual(void *gpu, Block &block) {
   check("hsa_amd_memory_pool_get_info", pool, kPoolGranule, &granule);
   if (granule == 0) throw Unsupported("the pool has no allocation granule");
   block.size = round_up(block.size, granule);
-  block.cpu_mapped = false;  // A mapping has only the access that it is granted.
 
   check("hsa_amd_vmem_address_reserve", &block.data, block.size, 0, 0);
   on_free(block, "hsa_amd_vmem_address_free", block.data, block.size);

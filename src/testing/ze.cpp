@@ -66,6 +66,7 @@ class ZeDriver final : public Allocator {
   void allocate(Block &block) override {
     const Root &owner = root(block.device);
     Site site{context(block.device), owner.handle};
+    block.device = owner.ordinal;
     if (block.memory == Memory::sub_device) {
       if (owner.tiles.empty()) throw Unsupported("the device has no sub-devices");
       site.device = owner.tiles.front();
@@ -88,6 +89,7 @@ class ZeDriver final : public Allocator {
     void *driver;
     void *handle;
     std::vector<void *> tiles;
+    int ordinal;
     int first_tile_ordinal;
   };
 
@@ -108,15 +110,16 @@ class ZeDriver final : public Allocator {
   void initialize() override {
     check("zeInit", kGpuOnly);
     roots_.clear();
+    int ordinal = 0;  // ptrkind numbers each driver's roots, then their sub-devices.
     for (void *driver : list("zeDriverGet")) {
+      const std::size_t first = roots_.size();
       for (void *device : list("zeDeviceGet", driver)) {
-        roots_.push_back({driver, device, list("zeDeviceGetSubDevices", device), 0});
+        roots_.push_back({driver, device, list("zeDeviceGetSubDevices", device), ordinal++, 0});
       }
-    }
-    int ordinal = device_count();  // Sub-devices are numbered after every root.
-    for (Root &root : roots_) {
-      root.first_tile_ordinal = ordinal;
-      ordinal += static_cast<int>(root.tiles.size());
+      for (std::size_t index = first; index < roots_.size(); ++index) {
+        roots_[index].first_tile_ordinal = ordinal;
+        ordinal += static_cast<int>(roots_[index].tiles.size());
+      }
     }
   }
 

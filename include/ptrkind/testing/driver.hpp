@@ -12,6 +12,13 @@
 
 #include <ptrkind/attr.h>
 
+// With no SDK, a call's prototype matches the vendor's in its registers but not in its types.
+#ifdef __clang__
+#define PTRKIND_DETAIL_ANY_PROTOTYPE __attribute__((no_sanitize("function")))
+#else
+#define PTRKIND_DETAIL_ANY_PROTOTYPE
+#endif
+
 namespace ptrkind::testing {
 
 // A process holds one version of HIP. `hsa` is ROCm without HIP, as under OpenMP offload.
@@ -76,8 +83,14 @@ class Driver {
     throw_if_failed(name, call(name, args...));
   }
 
-  // The rest need a started driver. Devices are numbered as ptrkind numbers them, and Level Zero's
-  // sub-devices are not counted.
+  // Calls an entry point that is already at hand, with the arguments exactly as they are given.
+  template <class... Args>
+  PTRKIND_DETAIL_ANY_PROTOTYPE static int invoke(void *function, Args... args) {
+    return reinterpret_cast<int (*)(Args...)>(function)(args...);
+  }
+
+  // The rest need a started driver. Level Zero's sub-devices are not counted, so with several of
+  // its drivers these numbers are not ptrkind's ordinals; a Buffer's truth has those.
   [[nodiscard]] virtual int device_count() const = 0;
 
   // The hsa_agent_t's handle or ze_device_handle_t; null for CUDA.
@@ -93,15 +106,6 @@ class Driver {
  protected:
   Driver(Vendor vendor, Source source, void *library)
       : vendor_(vendor), source_(source), library_(library) {}
-
-  template <class... Args>
-#ifdef __clang__
-  __attribute__((no_sanitize("function")))  // The widened prototype is deliberate.
-#endif
-  static int
-  invoke(void *function, Args... args) {
-    return reinterpret_cast<int (*)(Args...)>(function)(args...);
-  }
 
   void throw_if_failed(const char *name, int code) const;
 
