@@ -2,7 +2,22 @@ set(backends ${PROJECT_SOURCE_DIR}/backends)
 
 ptrkind_add_library(ptrkind ptrkind
   os/address_space.cpp os/environment.cpp os/libraries.cpp os/loader_state.cpp
-  ${backends}/host/host.cpp)
+  query/audit.cpp query/devices.cpp query/fork.cpp query/hints.cpp query/pointers.cpp
+  query/policies.cpp query/ranges.cpp query/roster.cpp query/shortcuts.cpp
+  track/promises.cpp track/releases.cpp track/track.cpp track/tracker.cpp track/tree.cpp
+  ${backends}/vendors.cpp ${backends}/host/host.cpp)
+
+set(CUDA_sources cuda/driver.cpp cuda/pointers.cpp)
+set(HIP_sources hip/agents.cpp hip/driver.cpp hip/pointers.cpp)
+set(ZE_sources ze/driver.cpp ze/loader_handles.cpp ze/pointers.cpp ze/topology.cpp)
+foreach(vendor CUDA HIP ZE)
+  target_compile_definitions(ptrkind PRIVATE
+    PTRKIND_WITH_${vendor}=$<BOOL:${PTRKIND_WITH_${vendor}}>)
+  if(PTRKIND_WITH_${vendor})
+    list(TRANSFORM ${vendor}_sources PREPEND ${backends}/)
+    target_sources(ptrkind PRIVATE ${${vendor}_sources})
+  endif()
+endforeach()
 
 add_subdirectory(transfer)
 

@@ -48,7 +48,8 @@ void find_peers(const Api &api, int device, ptrkind_device_info &out) {
     out.peers |= uint64_t{1} << peer;
     // The driver does not name the link, but NVLink carries atomics and PCIe does not.
     if (api.cuDeviceGetP2PAttribute != nullptr &&
-        api.cuDeviceGetP2PAttribute(&yes, kPeerNativeAtomics, device, peer) == kSuccess && yes != 0) {
+        api.cuDeviceGetP2PAttribute(&yes, kPeerNativeAtomics, device, peer) == kSuccess &&
+        yes != 0) {
       out.fast_peers |= uint64_t{1} << peer;
     }
   }
@@ -89,7 +90,8 @@ void report(ptrkind_backend_info &out) {
     return;
   }
   out.failure = status_of_error(result);
-  out.vendor_code = result == kNotInitialized && init_result != kSuccess ? init_result.load() : result;
+  out.vendor_code =
+      result == kNotInitialized && init_result != kSuccess ? init_result.load() : result;
   if (out.failure != PTRKIND_OK) {
     out.state = PTRKIND_STATE_FAILED;
   } else if (out.vendor_code == kStubLibrary) {

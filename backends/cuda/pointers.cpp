@@ -47,8 +47,8 @@ ptrkind_status probe_cpu_access(const Api &api, uint64_t address, ptrkind_attr &
     // The CPU has access to a host pool unless the driver says that it has not.
     Location host{kLocationHost, 0};
     int flags = 0;
-    const bool said =
-        api.cuMemPoolGetAccess != nullptr && api.cuMemPoolGetAccess(&flags, pool, &host) == kSuccess;
+    const bool said = api.cuMemPoolGetAccess != nullptr &&
+                      api.cuMemPoolGetAccess(&flags, pool, &host) == kSuccess;
     access = static_cast<uint64_t>(said ? flags : kAccessReadWrite);
   } else if (!can_probe_virtual(api) || api.cuMemGetAccess == nullptr) {
     return fail(out, PTRKIND_ERROR_MISSING_SYMBOL, PTRKIND_BACKEND_CUDA);

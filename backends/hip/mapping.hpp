@@ -49,7 +49,8 @@ constexpr ptrkind_origin map_origin(int type, ptrkind_kind kind, bool hip_may_ow
 }
 
 constexpr uint16_t map_export(ptrkind_origin origin, int type, ptrkind_kind kind) {
-  if (origin == PTRKIND_ORIGIN_IMPORTED || kind == PTRKIND_KIND_MANAGED || type == hsa::kTypeLocked) {
+  if (origin == PTRKIND_ORIGIN_IMPORTED || kind == PTRKIND_KIND_MANAGED ||
+      type == hsa::kTypeLocked) {
     return 0;
   }
   return type == hsa::kTypeAllocated && kind == PTRKIND_KIND_DEVICE ? PTRKIND_IPC_HANDLE

@@ -31,7 +31,8 @@ class HipCalls {
     void *address = const_cast<void *>(ptr);
     void *base = nullptr;
     size_t size = 0;  // the size attribute has only 32 bits
-    if (settle(api_->hipMemGetAddressRange(&base, &size, address)) != kSuccess || size == SIZE_MAX) {
+    if (settle(api_->hipMemGetAddressRange(&base, &size, address)) != kSuccess ||
+        size == SIZE_MAX) {
       return false;
     }
     uint64_t start = 0;  // the call above has no base for registered memory
@@ -84,7 +85,8 @@ ptrkind_status confirm_with_hip(const void *ptr, ptrkind_attr &out) {
     out = answer;
     return PTRKIND_OK;
   }
-  return fail(out, PTRKIND_ERROR_UNCONFIRMED, PTRKIND_BACKEND_HIP, ptrkind_attr_vendor_code(answer));
+  return fail(out, PTRKIND_ERROR_UNCONFIRMED, PTRKIND_BACKEND_HIP,
+              ptrkind_attr_vendor_code(answer));
 }
 
 ptrkind_status interpret(const hsa::Api &api, const void *ptr, Need need,
@@ -109,7 +111,8 @@ ptrkind_status interpret(const hsa::Api &api, const void *ptr, Need need,
 
   out = map_hsa_answer(info.type, owner);
   if (out.kind == PTRKIND_KIND_UNKNOWN) {
-    if (const ptrkind_status status = confirm_with_hip(ptr, out); status != PTRKIND_OK) return status;
+    if (const ptrkind_status status = confirm_with_hip(ptr, out); status != PTRKIND_OK)
+      return status;
   } else if (out.kind == PTRKIND_KIND_PINNED && info.type == hsa::kTypeAllocated &&
              need == Need::attr) {
     // Managed memory can come from the same pool of the CPU. Both are in the host domain.
@@ -157,6 +160,7 @@ ptrkind_status describe(const void *ptr, ptrkind_allocation &out) {
 
 }  // namespace
 
-const Backend kBackend = {bind, classify, describe, nullptr, is_idle, report, describe_device, start};
+const Backend kBackend = {bind,    classify, describe,        nullptr,
+                          is_idle, report,   describe_device, start};
 
 }  // namespace ptrkind::hip

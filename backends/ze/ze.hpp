@@ -16,7 +16,8 @@ inline bool is_alternative_driver(const char *path) {
   const size_t length = strlen(file);
   const char *list = getenv("ZE_ENABLE_ALT_DRIVERS");
   for (const char *at = list; at != nullptr && (at = strstr(at, file)) != nullptr; ++at) {
-    if ((at == list || at[-1] == ',' || at[-1] == '/') && (at[length] == ',' || at[length] == '\0')) {
+    if ((at == list || at[-1] == ',' || at[-1] == '/') &&
+        (at[length] == ',' || at[length] == '\0')) {
       return true;
     }
   }

@@ -87,10 +87,10 @@ void read_settings() {
   current.backends = read_variable(
       "PTRKIND_BACKENDS", parse_backends, kAll,
       "none, all, or a list of cuda, hip (or rocm), ze (or level_zero). All backends stay on");
-  current.audit =
-      read_variable(
-          "PTRKIND_AUDIT", [](Text text, unsigned &out) { return parse_word(text, kBooleans, out); },
-          0, "0, 1") != 0;
+  current.audit = read_variable(
+                      "PTRKIND_AUDIT",
+                      [](Text text, unsigned &out) { return parse_word(text, kBooleans, out); }, 0,
+                      "0, 1") != 0;
   current.unified = static_cast<ptrkind_unified_mode>(read_variable(
       "PTRKIND_UNIFIED_MEMORY",
       [](Text text, unsigned &out) { return parse_word(text, kUnifiedModes, out); },

@@ -52,8 +52,8 @@ int visit_object(dl_phdr_info *object, size_t /*size*/, void *context) {
   Walk &walk = *static_cast<Walk *>(context);
   for (unsigned i = 0; i < object->dlpi_phnum; ++i) {
     if (object->dlpi_phdr[i].p_type != PT_DYNAMIC) continue;
-    const auto *dynamic =
-        static_cast<const ElfW(Dyn) *>(pointer_to(object->dlpi_addr + object->dlpi_phdr[i].p_vaddr));
+    const auto *dynamic = static_cast<const ElfW(Dyn) *>(
+        pointer_to(object->dlpi_addr + object->dlpi_phdr[i].p_vaddr));
     visit_library(walk, object->dlpi_name, object->dlpi_addr, dynamic, false);
     if (!walk.started) visit_other_namespaces(walk, dynamic);
   }

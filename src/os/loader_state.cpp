@@ -34,7 +34,8 @@ void search_loader_data(const ElfW(Phdr) & segment, const dl_phdr_info &loader) 
        at + 8 <= begin + segment.p_memsz; at += 8) {
     const auto *word = static_cast<const uint64_t *>(pointer_to(at));
     const auto *end = static_cast<const pthread_mutex_t *>(pointer_to(at));
-    if (load(*word) != loader.dlpi_adds || !is_recursive(end[-1]) || !is_recursive(end[-2])) continue;
+    if (load(*word) != loader.dlpi_adds || !is_recursive(end[-1]) || !is_recursive(end[-2]))
+      continue;
     const pthread_mutex_t *locks = is_recursive(end[-3]) ? end - 3 : end - 2;
     if (load(locks[1].__data.__count) == 0) continue;
     if (match != nullptr) return;

@@ -1,0 +1,53 @@
+#include "query/audit.hpp"
+
+#include <cinttypes>
+
+#include "os/environment.hpp"
+#include "query/dispatch.hpp"
+
+namespace ptrkind::core {
+namespace {
+
+struct Description {
+  char text[128];
+
+  explicit Description(const ptrkind_allocation &allocation) {
+    const ptrkind_attr attr = allocation.attr;
+    snprintf(text, sizeof text, "%s (%s, device %d, %s, %zu bytes at %p, id %" PRIu64 ")",
+             ptrkind_kind_name(attr.kind), ptrkind_backend_name(attr.backend), attr.device,
+             ptrkind_attr_is_cpu_accessible(attr) ? "CPU access" : "no CPU access", allocation.size,
+             allocation.base, allocation.id);
+  }
+};
+
+bool report(const void *ptr, const char *source, const ptrkind_allocation &claimed,
+            const ptrkind_allocation &actual) {
+  os::warn("audit: %p: %s says %s, but the drivers say %s", ptr, source, Description(claimed).text,
+           Description(actual).text);
+  return false;
+}
+
+}  // namespace
+
+bool audit_record(Roster roster, const void *ptr, const ptrkind_allocation &record) {
+  ptrkind_allocation actual;
+  if (ask_allocation(roster, ptr, actual) != PTRKIND_OK) return true;  // nothing to compare with
+  if ((record.attr.flags & PTRKIND_FLAG_DECLARED) != 0) {
+    return actual.attr.kind == PTRKIND_KIND_HOST || report(ptr, "a declaration", record, actual);
+  }
+  ptrkind_allocation comparable = record;
+  if (table::has_own_id(record)) comparable.id_quality = PTRKIND_ID_NONE;
+  return ptrkind_same_allocation(&comparable, &actual) != PTRKIND_SAMENESS_DIFFERENT ||
+         report(ptr, "a tracked range", record, actual);
+}
+
+bool audit_proof(Roster roster, const void *ptr) {
+  ptrkind_allocation actual;
+  ptrkind_allocation claimed{};
+  claimed.attr = kPlainHost;
+  return ask_allocation(roster, ptr, actual) != PTRKIND_OK ||
+         (ptrkind_attr_is_cpu_accessible(actual.attr) && !ptrkind_attr_is_device(actual.attr)) ||
+         report(ptr, "the address space", claimed, actual);
+}
+
+}  // namespace ptrkind::core

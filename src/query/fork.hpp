@@ -1,0 +1,10 @@
+// Fork handlers. An inherited CUDA driver says "not initialised" just as an idle one does, so the
+// drivers are looked at in the parent, at the moment of the fork.
+#pragma once
+
+namespace ptrkind::core {
+
+// Runs at load, and on first use in case a static constructor gets here sooner.
+void watch_forks();
+
+}  // namespace ptrkind::core
