@@ -23,7 +23,7 @@ class CudaDriver final : public CudaLike {
   }
 
  private:
-  static constexpr Location kFirstNumaNode{3, 0};
+  static constexpr Location kFirstNumaNode{vendor_abi::cuda::kOnNumaNode, 0};
   static constexpr Names kNames{"cu",
                                 "cuDeviceGetCount",
                                 "cuMemAlloc_v2",

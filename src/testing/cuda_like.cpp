@@ -3,34 +3,8 @@
 #include <list>
 
 namespace ptrkind::testing::detail {
-namespace {
 
-constexpr unsigned kPortable = 1;
-constexpr unsigned kMapped = 2;
-constexpr unsigned kWriteCombined = 4;
-constexpr unsigned kAttachGlobal = 1;
-constexpr unsigned kLazyPeerAccess = 1;
-constexpr int kPinnedType = 1;
-constexpr int kManagedType = 2;
-constexpr int kOnDevice = 1;
-constexpr int kReadWrite = 3;
-
-// The start of both a pool's and a physical allocation's properties. The rest is zero.
-struct alignas(8) Properties {
-  int type;
-  int handle_types;
-  int location_type;
-  int location_id;
-  std::array<char, 72> rest;
-};
-
-struct Access {
-  int location_type;
-  int location_id;
-  int flags;
-};
-
-}  // namespace
+using namespace vendor_abi::cuda_like;
 
 void CudaLike::initialize() {
   if (source() == Source::real && !exporter_) {

@@ -1,17 +1,13 @@
 // Real CUDA and HIP refuse to open an IPC handle in the process that made it.
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <functional>
 #include <mutex>
 
-namespace ptrkind::testing::detail {
+#include "vendor_abi.hpp"
 
-// The same for CUDA, HIP and Level Zero, and passed by value.
-struct IpcHandle {
-  std::array<char, 64> bytes;
-};
+namespace ptrkind::testing::detail {
 
 // A child process that allocates and exports on request, and ends when this process does.
 class Exporter {

@@ -7,6 +7,8 @@
 namespace ptrkind::testing::detail {
 namespace {
 
+using namespace vendor_abi::hip;
+
 class HipDriver final : public CudaLike {
  public:
   HipDriver(Vendor vendor, Source source, void *library)
@@ -35,7 +37,7 @@ class HipDriver final : public CudaLike {
   }
 
  private:
-  static constexpr Location kHost{2, 0};
+  static constexpr Location kHost{kOnHost, 0};
   static constexpr Names kNames{"hip",
                                 "hipGetDeviceCount",
                                 "hipMalloc",
@@ -65,9 +67,9 @@ class HipDriver final : public CudaLike {
       check("hipDeviceGetAttribute", &value, which, device);
       return value;
     };
-    const unsigned bus = attribute(67);
-    const unsigned slot = attribute(68);
-    const unsigned domain = attribute(69);
+    const unsigned bus = attribute(kPciBus);
+    const unsigned slot = attribute(kPciSlot);
+    const unsigned domain = attribute(kPciDomain);
     // Partitions of one GPU share an address, so the agent at the same position is tried first.
     for (int step = 0; step < hsa_->device_count(); ++step) {
       void *agent = hsa_->device_handle((device + step) % hsa_->device_count());
@@ -81,7 +83,6 @@ class HipDriver final : public CudaLike {
       CudaLike::allocate_here(block);
       return;
     }
-    constexpr unsigned kFineGrained = 1;
     check("hipExtMallocWithFlags", &block.data, block.size, kFineGrained);
     if (block.data == nullptr) throw Unsupported("the device has no fine-grained memory");
     on_free_here(block, names().free, block.data);
@@ -95,7 +96,6 @@ class HipDriver final : public CudaLike {
   }
 
   void copy_here(void *dst, const void *src, std::size_t size) override {
-    constexpr int kInferDirection = 4;
     check("hipMemcpy", dst, src, size, kInferDirection);
   }
 

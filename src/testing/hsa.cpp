@@ -2,31 +2,13 @@
 
 #include <array>
 
+#include "vendor_abi.hpp"
+
 namespace ptrkind::testing::detail {
 namespace {
 
-constexpr int kAgentDeviceType = 17;
-constexpr int kAgentBdf = 0xA006;
-constexpr int kAgentDomain = 0xA00F;
-constexpr int kAgentMemoryProperties = 0xA114;
-constexpr unsigned kApuBit = 1;  // The header writes it as (1 << 0), but it is a bit's index.
-constexpr int kCpu = 0;
-constexpr int kGpu = 1;
-constexpr int kPoolSegment = 0;
-constexpr int kPoolGlobalFlags = 1;
-constexpr int kPoolGranule = 6;
-constexpr int kGlobalSegment = 0;
-constexpr unsigned kFineGrained = 2;
-constexpr unsigned kCoarseGrained = 4;
-constexpr int kPinnedType = 1;
-constexpr int kReadWrite = 3;
+using namespace vendor_abi::hsa;
 
-struct Access {
-  int permissions;
-  void *agent;
-};
-
-// The callback's prototype differs from the runtime's only in the name of the handle's type.
 int collect(void *handle, void *list) {
   static_cast<std::vector<void *> *>(list)->push_back(handle);
   return 0;

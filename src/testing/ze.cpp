@@ -5,45 +5,12 @@
 #include <string>
 
 #include "allocator.hpp"
-#include "exporter.hpp"
+#include "vendor_abi.hpp"
 
 namespace ptrkind::testing::detail {
 namespace {
 
-constexpr int kGpuOnly = 1;
-constexpr int kContextDesc = 0xd;
-constexpr int kQueueDesc = 0xe;
-constexpr int kDeviceAllocDesc = 0x15;
-constexpr int kHostAllocDesc = 0x16;
-constexpr int kPhysicalDesc = 0x20;
-constexpr int kSystemMemoryDesc = 0x20037;
-constexpr std::uint32_t kWriteCombined = 4;
-constexpr std::uint32_t kOnHost = 2;
-constexpr std::uint32_t kSynchronous = 1;
-constexpr int kReadWrite = 1;
-
-// Every descriptor is a type, a chain and some fields.
-template <class Fields>
-struct Desc {
-  int stype;
-  const void *next;
-  Fields fields;
-};
-
-struct Flags {
-  std::uint32_t flags, ordinal;
-};
-struct Queue {
-  std::uint32_t ordinal, index, flags, mode, priority;
-};
-struct Physical {
-  std::uint32_t flags;
-  std::size_t size;
-};
-struct SystemMemory {
-  void *data;
-  std::uint64_t size;
-};
+using namespace vendor_abi::ze;
 
 constexpr Desc<Flags> kOnDevice{kDeviceAllocDesc, nullptr, {}};
 
