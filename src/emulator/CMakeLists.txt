@@ -17,16 +17,21 @@ function(ptrkind_add_emulator target name soversion exports)
   file(CONFIGURE OUTPUT ${version_script} CONTENT "{ global: @exports@; local: *; };\n" @ONLY)
   target_link_options(${target} PRIVATE LINKER:--version-script=${version_script} LINKER:-Bsymbolic)
   set_target_properties(${target} PROPERTIES
-    OUTPUT_NAME ${name} PREFIX lib DEBUG_POSTFIX "" LINK_DEPENDS ${version_script}
-    LIBRARY_OUTPUT_DIRECTORY $<1:${PTRKIND_EMULATOR_DIR}>
-    INSTALL_RPATH $ORIGIN BUILD_WITH_INSTALL_RPATH ON)
+    OUTPUT_NAME ${name} PREFIX lib DEBUG_POSTFIX "" LINK_DEPENDS ${version_script})
   if(name STREQUAL "amdhip64")
     # Three versions share the folder, so none of them gets the unversioned link.
     set_target_properties(${target} PROPERTIES SUFFIX .so.${soversion})
   else()
     set_target_properties(${target} PROPERTIES SOVERSION ${soversion})
   endif()
-  if(NOT target STREQUAL "ptrkind-emulator")
+  if(target STREQUAL "ptrkind-emulator")
+    # Programs that link it get its folder on their run path, where no driver may lie.
+    set_target_properties(${target} PROPERTIES
+      LIBRARY_OUTPUT_DIRECTORY $<1:${PTRKIND_LIBRARY_DIR}>)
+  else()
+    set_target_properties(${target} PROPERTIES
+      LIBRARY_OUTPUT_DIRECTORY $<1:${PTRKIND_EMULATOR_DIR}>
+      INSTALL_RPATH "$ORIGIN;$ORIGIN/../.." BUILD_WITH_INSTALL_RPATH ON)
     target_link_libraries(${target} PRIVATE ptrkind-emulator ${CMAKE_DL_LIBS})
     add_dependencies(ptrkind-emulators ${target})
     set_property(GLOBAL APPEND PROPERTY PTRKIND_EMULATED_DRIVERS ${target})

@@ -37,7 +37,7 @@ bool move_now(void *dst, const void *src, size_t size) {
 }  // namespace
 
 const char *ptrkind_emulator_directory() {
-  static const auto *const directory = new std::string(own_directory());
+  static const auto *const directory = new std::string(own_directory() + "/ptrkind/emulators");
   return directory->c_str();
 }
 
