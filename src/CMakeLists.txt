@@ -23,6 +23,7 @@ add_subdirectory(transfer)
 
 if(PTRKIND_BUILD_TOOLS)
   add_subdirectory(testing)
+  add_subdirectory(cli)
 endif()
 
 if(PTRKIND_BUILD_TOOLS)

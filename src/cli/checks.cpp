@@ -1,0 +1,209 @@
+#include "checks.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include <ptrkind/testing/buffer.hpp>
+#include <ptrkind/transfer.h>
+
+namespace ptrkind::cli {
+namespace {
+
+using testing::Buffer;
+using testing::describe;
+using testing::Driver;
+using testing::Memory;
+using testing::pattern;
+using testing::Vendor;
+
+// Small, because managed memory is scarce on some machines; and not a whole number of pages.
+constexpr std::size_t kSize = 40000;
+
+constexpr ptrkind_attr kPlainHost = ptrkind_attr_make(PTRKIND_KIND_HOST, PTRKIND_BACKEND_HOST, -1);
+
+class Mismatch : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+void expect_ok(ptrkind_status status, const std::string &what) {
+  if (status != PTRKIND_OK) throw Mismatch(what + ": " + ptrkind_status_text(status));
+}
+
+// A driver that will not allocate what it should counts as a mismatch too.
+template <class Check>
+void judge(Outcome &outcome, const Check &check) {
+  try {
+    check();
+  } catch (const testing::Unsupported &error) {
+    outcome = {Verdict::unsupported, error.what()};
+  } catch (const std::runtime_error &error) {
+    outcome = {Verdict::mismatch, error.what()};
+  }
+}
+
+// The answer, once the three predicates are seen to agree with it.
+ptrkind_attr classify(const void *ptr) {
+  ptrkind_attr attr;
+  const ptrkind_status status = ptrkind_query_attr(ptr, &attr);
+  expect_ok(status, "query_attr gave " + describe(attr));
+  if (ptrkind_is_host(ptr) != ptrkind_attr_is_host(attr) ||
+      ptrkind_is_device(ptr) != ptrkind_attr_is_device(attr) ||
+      ptrkind_is_cpu_accessible(ptr) != ptrkind_attr_is_cpu_accessible(attr)) {
+    throw Mismatch("a predicate contradicts query_attr");
+  }
+  return attr;
+}
+
+ptrkind_attr observe(Driver &driver, const void *ptr, MemoryCheck &check) {
+  check.cpu_can_read = testing::cpu_can_read(ptr);
+  check.raw = ask_driver(driver, check.device, ptr);
+  check.answer = ptrkind_kind_name(PTRKIND_KIND_UNKNOWN);
+  const ptrkind_attr attr = classify(ptr);
+  check.answer = describe(attr);
+  check.domain = ptrkind_domain_name(ptrkind_attr_domain(attr));
+  return attr;
+}
+
+void expect_truth(const Buffer &buffer) {
+  const auto expect_agreement = [](const char *query, const std::string &mismatch) {
+    if (!mismatch.empty()) throw Mismatch(query + (": " + mismatch));
+  };
+  for (const std::size_t offset : {std::size_t{0}, kSize / 2, kSize - 1}) {
+    expect_agreement("query_attr", buffer.mismatch(classify(buffer.at(offset))));
+    ptrkind_allocation allocation;
+    expect_ok(ptrkind_query_allocation(buffer.at(offset), &allocation), "query_allocation");
+    expect_agreement("query_allocation", buffer.mismatch(allocation));
+  }
+  ptrkind_attr range;
+  expect_ok(ptrkind_query_range(buffer.data(), kSize, &range), "query_range");
+  expect_agreement("query_range", buffer.mismatch(range));
+}
+
+void expect_copy(Buffer &target, Buffer &source, unsigned seed) {
+  const std::string what =
+      "copy from " + name_of(source.memory_case()) + " to " + name_of(target.memory_case());
+  source.write(pattern(kSize, seed));
+  target.write(pattern(kSize, ~seed));
+  expect_ok(ptrkind_copy(target.data(), source.data(), kSize), what);
+  if (target.read() != pattern(kSize, seed)) throw Mismatch(what + ": wrong bytes arrived");
+}
+
+void check_live(Driver &driver, bool emulated, Memory memory, MemoryCheck &check) {
+  Buffer buffer(driver.vendor(), memory, kSize, check.device);
+  const ptrkind_attr truth = buffer.truth().attr;
+  check.expected = describe(truth);
+  const ptrkind_attr answer = observe(driver, buffer.data(), check);
+
+  if (truth.kind == PTRKIND_KIND_MANAGED && !check.raw.managed && ptrkind_attr_is_host(truth) &&
+      ptrkind_attr_is_host(answer)) {
+    check.outcome.detail = "the driver does not call it managed; the domain is right";
+  } else {
+    expect_truth(buffer);
+  }
+
+  const bool promised = ptrkind_attr_is_cpu_accessible(answer);
+  if (promised && check.cpu_can_read == false) throw Mismatch("the CPU cannot read it");
+  if (!promised && check.cpu_can_read == true) {
+    if (emulated) throw Mismatch("the CPU can read it");
+    check.outcome.detail = "the CPU can read it, as through a large BAR";
+  }
+
+  Buffer host(Vendor::host, Memory::heap, kSize);
+  expect_copy(buffer, host, 1);
+  expect_copy(host, buffer, 2);
+}
+
+// A driver may hold on to freed memory. ptrkind must not, so it has to agree with the driver.
+void check_freed(Driver &driver, Memory memory, MemoryCheck &check) {
+  Buffer buffer(driver.vendor(), memory, kSize);
+  classify(buffer.data());
+  buffer.free();
+  check.expected = describe(kPlainHost);
+  const ptrkind_attr answer = observe(driver, buffer.data(), check);
+  if (check.raw.owned) {
+    check.outcome.detail = "the driver still holds it";
+  } else if (answer.kind != PTRKIND_KIND_HOST) {
+    throw Mismatch("the answer outlived the allocation");
+  }
+}
+
+MemoryCheck check_unowned(Driver &driver, const char *name, const void *ptr) {
+  MemoryCheck check;
+  check.memory = name;
+  check.expected = describe(kPlainHost);
+  judge(check.outcome, [&] {
+    if (!ptrkind_attr_equal(observe(driver, ptr, check), kPlainHost)) {
+      throw Mismatch("expected host, got " + check.answer);
+    }
+  });
+  return check;
+}
+
+// The vendor's ordinary kinds, with device memory on two devices if there are two.
+std::vector<Buffer> ordinary_buffers(Vendor vendor) {
+  std::vector<Buffer> buffers;
+  const auto add = [&](Memory memory, int device) {
+    try {
+      buffers.emplace_back(vendor, memory, kSize, device);
+    } catch (const testing::Unsupported &) {  // NOLINT(bugprone-empty-catch): check_memory tells.
+    }
+  };
+  for (const Memory memory : ordinary_memory(vendor)) add(memory, 0);
+  add(Memory::device, 1);
+  return buffers;
+}
+
+}  // namespace
+
+const char *name_of(Verdict verdict) {
+  if (verdict == Verdict::ok) return "ok";
+  return verdict == Verdict::unsupported ? "unsupported" : "mismatch";
+}
+
+std::vector<MemoryCheck> check_memory(Driver &driver, bool emulated) {
+  std::vector<MemoryCheck> checks;
+  const auto add = [&](const std::string &name, int device) -> MemoryCheck & {
+    MemoryCheck &check = checks.emplace_back();
+    check.memory = name;
+    check.device = device;
+    return check;
+  };
+  for (const Memory memory : every_memory(driver.vendor())) {
+    for (int device = 0; device < std::max(driver.device_count(), 1); ++device) {
+      MemoryCheck &check = add(name_of(memory), device);
+      judge(check.outcome, [&] { check_live(driver, emulated, memory, check); });
+    }
+  }
+  if (driver.vendor() != Vendor::host) {
+    for (const Memory memory : ordinary_memory(driver.vendor())) {
+      MemoryCheck &check = add(std::string("freed_") + name_of(memory), 0);
+      judge(check.outcome, [&] { check_freed(driver, memory, check); });
+    }
+  }
+  // Under each vendor too, for what its driver says of memory that is not its own.
+  const std::array<char, 16> on_stack{};
+  checks.push_back(check_unowned(driver, "stack", on_stack.data()));
+  checks.push_back(check_unowned(driver, "null", nullptr));
+  return checks;
+}
+
+std::vector<CopyCheck> check_copies(const std::vector<Vendor> &vendors) {
+  std::vector<CopyCheck> checks;
+  for (const Vendor from : vendors) {
+    for (const Vendor to : vendors) {
+      CopyCheck &check = checks.emplace_back(CopyCheck{from, to, 0, {}});
+      judge(check.outcome, [&] {
+        std::vector<Buffer> targets = ordinary_buffers(to);
+        for (Buffer &source : ordinary_buffers(from)) {
+          for (Buffer &target : targets) {
+            expect_copy(target, source, static_cast<unsigned>(++check.copies));
+          }
+        }
+      });
+    }
+  }
+  return checks;
+}
+
+}  // namespace ptrkind::cli

@@ -1,0 +1,42 @@
+// Chooses between real and emulated drivers, and starts them.
+#pragma once
+
+#include "json.hpp"
+#include "options.hpp"
+
+namespace ptrkind::cli {
+
+// One GPU backend's driver.
+struct Choice {
+  testing::Vendor vendor;
+  testing::Driver *driver = nullptr;  // null: not started
+  std::string problem;                // why not
+  std::string no_gpu;                 // why no real driver is used, if one was looked for
+
+  // Also true of an emulator that was found where a real driver should be.
+  [[nodiscard]] bool is_emulated() const;
+};
+
+struct Drivers {
+  testing::Source source;
+  std::vector<Choice> choices;
+
+  // "real", "emulated", "mixed" or "none".
+  [[nodiscard]] std::string summary() const;
+
+  // Says plainly what is in use.
+  [[nodiscard]] std::string banner() const;
+
+  // A report's first members.
+  [[nodiscard]] Json json_header() const;
+};
+
+Drivers start_drivers(const Options &options);
+
+// Starts a real driver to see whether it has a GPU. It runs in a child process, because a driver
+// that has none would stay loaded and keep its emulator out.
+int run_probe(testing::Vendor vendor);
+
+std::string version();
+
+}  // namespace ptrkind::cli

@@ -1,0 +1,115 @@
+#include "options.hpp"
+
+#include <algorithm>
+
+namespace ptrkind::cli {
+namespace {
+
+using testing::Vendor;
+
+Command parse_command(const std::string &word) {
+  if (word == "info") return Command::info;
+  if (word == "selftest") return Command::selftest;
+  if (word == "internal-probe") return Command::probe;
+  if (word == "internal-answers") return Command::answers;
+  throw UsageError("'" + word + "' is not a command; the commands are info and selftest");
+}
+
+std::optional<testing::Source> parse_source(const std::string &word) {
+  if (word == "auto") return std::nullopt;
+  if (word == "real") return testing::Source::real;
+  if (word == "emulated") return testing::Source::emulated;
+  throw UsageError("--drivers takes auto, real or emulated, not '" + word + "'");
+}
+
+void add_vendor(const std::string &word, std::vector<Vendor> &vendors) {
+  std::string accepted;
+  for (const Vendor vendor : testing::every_gpu_vendor()) {
+    accepted += (accepted.empty() ? "" : ", ") + std::string(name_of(vendor));
+    if (word != name_of(vendor)) continue;
+    for (const Vendor other : vendors) {
+      if (other == vendor) return;
+      if (backend_of(other) == backend_of(vendor)) {
+        throw UsageError(word + " and " + name_of(other) + " need a run each");
+      }
+    }
+    vendors.push_back(vendor);
+    return;
+  }
+  throw UsageError("--vendor takes one of " + accepted + ", not '" + word + "'");
+}
+
+bool has(const std::vector<std::string> &arguments, const char *word) {
+  return std::find(arguments.begin(), arguments.end(), word) != arguments.end();
+}
+
+}  // namespace
+
+Options parse_options(const std::vector<std::string> &arguments) {
+  Options options;
+  if (arguments.empty()) throw UsageError("a command is needed: info or selftest");
+  if (has(arguments, "--help") || has(arguments, "-h") || arguments[0] == "help") return options;
+  if (has(arguments, "--version")) {
+    options.command = Command::version;
+    return options;
+  }
+  options.command = parse_command(arguments[0]);
+
+  for (auto next = arguments.begin() + 1; next != arguments.end();) {
+    const std::string &argument = *next++;
+    const std::string name = argument.substr(0, argument.find('='));
+    const auto value = [&] {
+      if (name != argument) return argument.substr(name.size() + 1);
+      if (next == arguments.end()) throw UsageError(name + " needs a value");
+      return *next++;
+    };
+    if (argument == "--json") {
+      options.json = true;
+    } else if (argument == "--timings" && options.command == Command::selftest) {
+      options.timings = true;
+    } else if (argument == "--compare" && options.command == Command::selftest) {
+      options.compare = true;
+    } else if (name == "--drivers") {
+      options.source = parse_source(value());
+    } else if (name == "--vendor") {
+      add_vendor(value(), options.vendors);
+    } else {
+      throw UsageError(arguments[0] + " has no option '" + argument + "'");
+    }
+  }
+
+  if (options.compare && options.source == testing::Source::emulated) {
+    throw UsageError("--compare needs real drivers, so it cannot go with --drivers=emulated");
+  }
+  const bool internal = options.command == Command::probe || options.command == Command::answers;
+  if (internal && options.vendors.size() != 1)
+    throw UsageError(arguments[0] + " needs one --vendor");
+  return options;
+}
+
+const char *help_text() {
+  return R"(Usage: ptrkind info [OPTION]...
+       ptrkind selftest [OPTION]...
+
+Commands:
+  info      Show each backend, its state, its version and its devices.
+  selftest  Allocate every kind of memory through each vendor's own API, and
+            check ptrkind's answers and copies against the truth.
+
+Both use the real GPUs that they find, else the emulated drivers, and say which.
+
+Options:
+  --json           Print JSON. For selftest it includes the drivers' raw answers.
+  --drivers=WHICH  auto (the default), real or emulated.
+  --vendor=NAME    Use only cuda, hip5, hip6, hip7, hsa or ze. May be repeated.
+  --timings        selftest: time queries beside the drivers' own calls.
+  --compare        selftest: list where a real driver's raw answers differ from
+                   the emulator's.
+  -h, --help       Print this text.
+  --version        Print the version.
+
+Exit status: 0 success, 1 a check failed, 2 bad usage, 3 could not run.
+)";
+}
+
+}  // namespace ptrkind::cli

@@ -1,0 +1,254 @@
+// ptrkind selftest: runs the checks and reports them.
+#include <iostream>
+
+#include <ptrkind/ptrkind.h>
+#include <ptrkind/testing/buffer.hpp>
+
+#include "commands.hpp"
+#include "compare.hpp"
+#include "drivers.hpp"
+#include "table.hpp"
+#include "timings.hpp"
+
+namespace ptrkind::cli {
+namespace {
+
+using testing::Driver;
+using testing::Vendor;
+
+struct VendorReport {
+  Vendor vendor;
+  bool emulated = false;
+  int devices = 0;
+  std::string untested;  // the reason, if so
+  std::vector<MemoryCheck> checks;
+  std::vector<Timing> timings;
+  std::optional<Comparison> comparison;
+};
+
+struct Report {
+  std::vector<VendorReport> vendors;
+  std::vector<CopyCheck> copies;
+
+  [[nodiscard]] int count(Verdict verdict) const {
+    int total = 0;
+    for (const VendorReport &vendor : vendors) {
+      for (const MemoryCheck &check : vendor.checks)
+        total += check.outcome.verdict == verdict ? 1 : 0;
+    }
+    for (const CopyCheck &check : copies) total += check.outcome.verdict == verdict ? 1 : 0;
+    return total;
+  }
+};
+
+// As an application must, where a Level Zero driver answers only for the context that allocated.
+void hand_over_contexts_if_needed(Driver &driver) {
+  const testing::Buffer probe(Vendor::host, testing::Memory::mapped);
+  ptrkind_attr attr;
+  if (ptrkind_query_attr(probe.data(), &attr) != PTRKIND_ERROR_NEEDS_CONTEXT) return;
+  for (int device = 0; device < driver.device_count(); ++device) {
+    ptrkind_add_ze_context(driver.driver_handle(device), driver.context(device));
+  }
+}
+
+void require_something_to_test(const Drivers &drivers, const Options &options) {
+  std::string reasons;
+  bool any = false;
+  const bool needs_real = options.compare && drivers.source != testing::Source::real;
+  for (const Choice &choice : drivers.choices) {
+    any = any || choice.driver != nullptr;
+    reasons += std::string(reasons.empty() ? "" : "; ") +
+               ptrkind_backend_name(backend_of(choice.vendor)) + ": " +
+               (needs_real && !choice.no_gpu.empty() ? choice.no_gpu : choice.problem);
+  }
+  if (needs_real) throw std::runtime_error("--compare needs a real GPU (" + reasons + ")");
+  if (!any) throw std::runtime_error("there is no GPU driver to test (" + reasons + ")");
+}
+
+Report run_checks(const Drivers &drivers, const Options &options) {
+  for (const Choice &choice : drivers.choices) {
+    if (choice.vendor == Vendor::ze && choice.driver != nullptr) {
+      hand_over_contexts_if_needed(*choice.driver);
+    }
+  }
+  Report report;
+  report.vendors.push_back(
+      {Vendor::host, false, 0, {}, check_memory(Driver::start(Vendor::host), false), {}, {}});
+  std::vector<Vendor> tested = {Vendor::host};
+  for (const Choice &choice : drivers.choices) {
+    VendorReport &vendor = report.vendors.emplace_back();
+    vendor.vendor = choice.vendor;
+    vendor.untested = choice.problem;
+    if (choice.driver == nullptr) continue;
+    tested.push_back(choice.vendor);
+    vendor.emulated = choice.is_emulated();
+    vendor.devices = choice.driver->device_count();
+    vendor.checks = check_memory(*choice.driver, vendor.emulated);
+    if (options.timings) vendor.timings = time_queries(*choice.driver);
+    if (options.compare) vendor.comparison = compare_with_emulator(choice.vendor, vendor.checks);
+  }
+  report.copies = check_copies(tested);
+  return report;
+}
+
+Json json_of(const MemoryCheck &check) {
+  Json raw = Json::object();
+  for (const auto &[field, value] : check.raw.fields) raw.set(field, value);
+  return Json::object()
+      .set("memory", check.memory)
+      .set("device", Json::integer(check.device))
+      .set("expected", check.expected)
+      .set("answer", check.answer)
+      .set("domain", check.domain)
+      .set("cpu_can_read", check.cpu_can_read ? Json::boolean(*check.cpu_can_read) : Json::null())
+      .set("result", name_of(check.outcome.verdict))
+      .set("detail", check.outcome.detail)
+      .set("raw", raw);
+}
+
+Json json_of(const Timing &timing) {
+  return Json::object()
+      .set("call", timing.call)
+      .set("memory", timing.memory)
+      .set("alone_ns", Json::decimal(timing.alone_ns))
+      .set("contended_ns", Json::decimal(timing.contended_ns))
+      .set("threads", Json::integer(timing_threads()));
+}
+
+Json json_of(const Difference &difference) {
+  return Json::object()
+      .set("memory", difference.memory)
+      .set("field", difference.field)
+      .set("real", difference.real)
+      .set("emulated", difference.emulated);
+}
+
+Json json_of(const CopyCheck &check) {
+  return Json::object()
+      .set("from", name_of(check.from))
+      .set("to", name_of(check.to))
+      .set("copies", Json::integer(check.copies))
+      .set("result", name_of(check.outcome.verdict))
+      .set("detail", check.outcome.detail);
+}
+
+Json json_of(const VendorReport &report);
+
+template <class Item>
+Json json_of(const std::vector<Item> &items) {
+  Json array = Json::array();
+  for (const Item &item : items) array.push(json_of(item));
+  return array;
+}
+
+Json json_of(const VendorReport &report) {
+  Json json = Json::object().set("vendor", name_of(report.vendor));
+  if (!report.untested.empty()) return json.set("untested", report.untested);
+  json.set("emulated", Json::boolean(report.emulated))
+      .set("devices", Json::integer(report.devices))
+      .set("checks", json_of(report.checks));
+  if (!report.timings.empty()) json.set("timings", json_of(report.timings));
+  if (report.comparison) {
+    json.set("compared", Json::integer(report.comparison->compared))
+        .set("differences", json_of(report.comparison->differences));
+  }
+  return json;
+}
+
+std::string text_of(const Outcome &outcome) {
+  const std::string word =
+      outcome.verdict == Verdict::mismatch ? "MISMATCH" : name_of(outcome.verdict);
+  return outcome.detail.empty() ? word : word + ": " + outcome.detail;
+}
+
+std::string text_of(const std::vector<MemoryCheck> &checks) {
+  Table table = {{"memory", "answer", "domain", "CPU reads", "result"}};
+  Verdict on_first_device = Verdict::ok;
+  for (const MemoryCheck &check : checks) {
+    // The other devices get a line only where they have something to add.
+    const Verdict verdict = check.outcome.verdict;
+    if (check.device == 0) on_first_device = verdict;
+    if (check.device != 0 && verdict == on_first_device && verdict != Verdict::mismatch) continue;
+    const std::string place = check.device == 0 ? "" : " on " + std::to_string(check.device);
+    const char *reads = !check.cpu_can_read ? "" : *check.cpu_can_read ? "yes" : "no";
+    table.push_back(
+        {check.memory + place, check.answer, check.domain, reads, text_of(check.outcome)});
+  }
+  return render(table);
+}
+
+std::string text_of(const std::vector<Timing> &timings, bool emulated) {
+  Table table = {{"memory", "call", "1 thread", std::to_string(timing_threads()) + " threads"}};
+  for (const Timing &timing : timings) {
+    table.push_back({timing.memory, timing.call, one_decimal(timing.alone_ns),
+                     one_decimal(timing.contended_ns)});
+  }
+  return std::string("\n  Nanoseconds a call") +
+         (emulated ? ", on an emulator, which says nothing of a real driver's speed:\n" : ":\n") +
+         render(table);
+}
+
+std::string text_of(const Comparison &comparison) {
+  const std::string text = "\n  " + std::to_string(comparison.differences.size()) + " of " +
+                           std::to_string(comparison.compared) +
+                           " raw answers differ from the emulator's.\n";
+  Table table = {{"memory", "answer", "this driver", "emulator"}};
+  for (const Difference &difference : comparison.differences) {
+    table.push_back({difference.memory, difference.field, difference.real, difference.emulated});
+  }
+  return comparison.differences.empty() ? text : text + render(table);
+}
+
+std::string text_of(const VendorReport &report) {
+  if (!report.untested.empty()) {
+    return ptrkind_backend_name(backend_of(report.vendor)) +
+           (": not tested (" + printable(report.untested) + ")\n");
+  }
+  std::string text = name_of(report.vendor);
+  if (report.vendor != Vendor::host) {
+    text += ": " + std::to_string(report.devices) + (report.emulated ? " emulated" : " real") +
+            (report.devices == 1 ? " device" : " devices");
+  }
+  text += '\n' + text_of(report.checks);
+  if (!report.timings.empty()) text += text_of(report.timings, report.emulated);
+  if (report.comparison) text += text_of(*report.comparison);
+  return text;
+}
+
+void print_text(const Drivers &drivers, const Report &report) {
+  std::cout << drivers.banner();
+  for (const VendorReport &vendor : report.vendors) std::cout << '\n' << text_of(vendor);
+  Table copies = {{"from", "to", "copies", "result"}};
+  for (const CopyCheck &check : report.copies) {
+    copies.push_back({name_of(check.from), name_of(check.to), std::to_string(check.copies),
+                      text_of(check.outcome)});
+  }
+  const int mismatches = report.count(Verdict::mismatch);
+  std::cout << "\ncopies between ordinary kinds\n"
+            << render(copies) << '\n'
+            << (mismatches == 0 ? "PASSED" : "FAILED") << " on " << drivers.summary()
+            << " drivers: " << report.count(Verdict::ok) << " ok, " << mismatches << " mismatched, "
+            << report.count(Verdict::unsupported) << " unsupported.\n";
+}
+
+void print_json(const Drivers &drivers, const Report &report) {
+  Json json = drivers.json_header();
+  json.set("passed", Json::boolean(report.count(Verdict::mismatch) == 0));
+  for (const Verdict verdict : {Verdict::ok, Verdict::mismatch, Verdict::unsupported}) {
+    json.set(name_of(verdict), Json::integer(report.count(verdict)));
+  }
+  json.set("vendors", json_of(report.vendors)).set("copies", json_of(report.copies));
+  std::cout << json.text() << '\n';
+}
+
+}  // namespace
+
+int run_selftest(const Options &options) {
+  const Drivers drivers = start_drivers(options);
+  require_something_to_test(drivers, options);
+  const Report report = run_checks(drivers, options);
+  (options.json ? print_json : print_text)(drivers, report);
+  return report.count(Verdict::mismatch) == 0 ? kExitSuccess : kExitMismatch;
+}
+
+}  // namespace ptrkind::cli
