@@ -5,9 +5,11 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <cstring>
 #include <ctime>
 
 #include "os/base.hpp"
+#include "os/libraries.hpp"
 
 namespace ptrkind::os {
 namespace {
@@ -49,14 +51,14 @@ void search_loader_data(const ElfW(Phdr) & segment, const dl_phdr_info &loader) 
 }
 
 int search_if_loader(dl_phdr_info *library, size_t /*size*/, void * /*unused*/) {
-  if (library->dlpi_addr == 0 || library->dlpi_addr != _r_debug.r_ldbase) return 0;
+  if (strncmp(file_name(library->dlpi_name), "ld", 2) != 0) return 0;
   for (unsigned i = 0; i < library->dlpi_phnum; ++i) {
     const ElfW(Phdr) &segment = library->dlpi_phdr[i];
     if (segment.p_type == PT_LOAD && (segment.p_flags & PF_W) != 0) {
       search_loader_data(segment, *library);
     }
   }
-  return 1;
+  return load_count != nullptr ? 1 : 0;
 }
 #endif
 
