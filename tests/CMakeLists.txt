@@ -3,3 +3,6 @@ include(PtrkindTests)
 # One folder for each topic.
 add_subdirectory(fuzz)
 add_subdirectory(pure)
+add_subdirectory(cxx)
+add_subdirectory(hints)
+add_subdirectory(interop)

@@ -3,18 +3,14 @@ ptrkind_configure_target(ptrkind-text-properties)
 target_include_directories(ptrkind-text-properties
   PUBLIC ${PROJECT_SOURCE_DIR}/tests PRIVATE ${PROJECT_SOURCE_DIR}/include)
 
-option(PTRKIND_BUILD_FUZZERS "Build the libFuzzer targets (needs clang)" OFF)
-if(NOT PTRKIND_BUILD_FUZZERS)
+if(NOT CMAKE_CXX_COMPILER_ID MATCHES Clang)
   return()
 endif()
-if(NOT CMAKE_CXX_COMPILER_ID MATCHES Clang)
-  message(FATAL_ERROR "PTRKIND_BUILD_FUZZERS needs clang: set CMAKE_CXX_COMPILER")
-endif()
 
-# The parsers are inline, so a fuzzer links no library of ours.
+# Built only by name. The parsers are inline, so a fuzzer links no library of ours.
 function(ptrkind_add_fuzzer name check source)
   set(sanitizers -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
-  add_executable(${name} fuzzer.cpp ${source})
+  add_executable(${name} EXCLUDE_FROM_ALL fuzzer.cpp ${source})
   ptrkind_configure_target(${name})
   target_include_directories(${name} PRIVATE
     ${PROJECT_SOURCE_DIR}/tests ${PROJECT_SOURCE_DIR}/include)

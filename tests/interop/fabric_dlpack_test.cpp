@@ -1,0 +1,90 @@
+// libfabric's and DLPack's names for memory, against the real headers.
+#include <gtest/gtest.h>
+
+#include <ptrkind/interop/dlpack.h>
+#include <ptrkind/interop/libfabric.h>
+#include <ptrkind/testing/buffer.hpp>
+
+#include "pure/samples.hpp"
+
+namespace {
+
+using namespace ptrkind::testing;
+using namespace samples;
+
+// Its ordinal is not that of its root, device 1.
+attr sub_device_attr() {
+  const Buffer tile(Vendor::ze, Memory::sub_device, 4096, 1);
+  const attr answer = ptrkind::query_attr(tile.data()).value;
+  EXPECT_NE(answer.device, 1);
+  return answer;
+}
+
+TEST(Libfabric, GetsTheInterfaceFlagsAndDevice) {
+  const struct {
+    attr of;
+    ptrkind_fi_hmem hmem;
+  } rows[] = {
+      {kPlain, {FI_HMEM_SYSTEM, -1, 0}},
+      {kCudaPinned, {FI_HMEM_SYSTEM, -1, 0}},
+      {kCudaManaged, {FI_HMEM_CUDA, 0, 0}},
+      {kCudaDenied, {FI_HMEM_CUDA, 0, 0}},
+      {kCudaDevice1, {FI_HMEM_CUDA, 1, FI_HMEM_DEVICE_ONLY}},
+      {kHintedDevice, {FI_HMEM_CUDA, -1, FI_HMEM_DEVICE_ONLY}},
+      {kHipPinned, {FI_HMEM_SYSTEM, -1, 0}},
+      {kHipManaged, {FI_HMEM_ROCR, 0, 0}},
+      {kHipDevice, {FI_HMEM_ROCR, 0, FI_HMEM_DEVICE_ONLY}},
+      {sub_device_attr(), {FI_HMEM_ZE, 1, FI_HMEM_DEVICE_ONLY}},
+      {kZeHost, {FI_HMEM_ZE, -1, FI_HMEM_HOST_ALLOC}},
+      {kZeShared, {FI_HMEM_ZE, 0, 0}},
+      {kOtherDevice, {-1, -1, 0}},
+      {kFailed, {-1, -1, 0}},
+  };
+  for (const auto &row : rows) {
+    SCOPED_TRACE(&row - rows);
+    ptrkind_fi_hmem hmem;
+    EXPECT_EQ(ptrkind_to_fi_hmem(row.of, &hmem),
+              row.hmem.iface < 0 ? PTRKIND_ERROR_NO_EQUIVALENT : PTRKIND_OK);
+    EXPECT_EQ(std::tie(hmem.iface, hmem.device, hmem.flags),
+              std::tie(row.hmem.iface, row.hmem.device, row.hmem.flags));
+  }
+  EXPECT_EQ(ptrkind_to_fi_hmem(kPlain, nullptr), PTRKIND_ERROR_INVALID_ARGUMENT);
+}
+
+TEST(Dlpack, GetsTheDevice) {
+  const DLDevice refused = {kDLExtDev, -1};
+  const struct {
+    attr of;
+    DLDevice device;
+  } rows[] = {
+      {kPlain, {kDLCPU, 0}},
+      {attr{kind::pinned, backend::cuda, 1}, {kDLCUDAHost, 0}},
+      {kCudaManaged, {kDLCUDAManaged, 0}},
+      {kCudaDevice1, {kDLCUDA, 1}},
+      {kCudaDenied, {kDLCUDA, 0}},
+      {kHipPinned, {kDLROCMHost, 0}},
+      {kHipDevice, {kDLROCM, 0}},
+#if defined(DLPACK_MAJOR_VERSION) || DLPACK_VERSION >= 70
+      {sub_device_attr(), {kDLOneAPI, 1}},
+      {kZeHost, {kDLOneAPI, 0}},
+#else
+      {sub_device_attr(), refused},
+      {kZeHost, refused},
+#endif
+      {kHipManaged, refused},
+      {kHintedDevice, refused},
+      {kOtherDevice, refused},
+      {kFailed, refused},
+  };
+  for (const auto &row : rows) {
+    SCOPED_TRACE(&row - rows);
+    DLDevice device;
+    EXPECT_EQ(ptrkind_to_dl_device(row.of, &device),
+              row.device.device_id < 0 ? PTRKIND_ERROR_NO_EQUIVALENT : PTRKIND_OK);
+    EXPECT_EQ(device.device_type, row.device.device_type);
+    EXPECT_EQ(device.device_id, row.device.device_id);
+  }
+  EXPECT_EQ(ptrkind_to_dl_device(kPlain, nullptr), PTRKIND_ERROR_INVALID_ARGUMENT);
+}
+
+}  // namespace
