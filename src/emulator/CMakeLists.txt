@@ -54,3 +54,19 @@ target_link_options(ptrkind-emulator PRIVATE LINKER:-z,nodelete)
 
 ptrkind_add_emulator(ptrkind-emulated-cuda cuda 1 "cu*"
   cuda/allocators.cpp cuda/contexts.cpp cuda/devices.cpp cuda/queries.cpp cuda/streams.cpp)
+
+ptrkind_add_emulator(ptrkind-emulated-hsa hsa-runtime64 1 "hsa_*"
+  rocm/hsa_agents.cpp rocm/hsa_memory.cpp)
+
+add_library(ptrkind-emulated-hip OBJECT
+  rocm/hip_allocators.cpp rocm/hip_queries.cpp rocm/hip_runtime.cpp)
+ptrkind_configure_emulator(ptrkind-emulated-hip)
+foreach(major 5 6 7)
+  set(target ptrkind-emulated-hip${major})
+  ptrkind_add_emulator(${target} amdhip64 ${major} "hip*"
+    rocm/hip_version.cpp $<TARGET_OBJECTS:ptrkind-emulated-hip>)
+  target_compile_definitions(${target} PRIVATE HIP_MAJOR_VERSION=${major})
+  # Loading HIP loads HSA, though the two meet only in the shared state.
+  target_link_libraries(${target} PRIVATE ptrkind-emulated-hsa)
+  target_link_options(${target} PRIVATE LINKER:--no-as-needed)
+endforeach()

@@ -179,6 +179,13 @@ int destroy_handle(Driver driver, Type type, Resource *handle) {
   return kSuccess;
 }
 
+int load_module(Resource **out, const void *image, Resource *context) {
+  if (image == nullptr || create_in_context(out, Type::kModule, context) != kSuccess)
+    return kInvalidValue;
+  (*out)->image = static_cast<const char *>(image);
+  return kSuccess;
+}
+
 int module_global(Driver driver, void **out, size_t *size, Resource *module, const char *name) {
   if (find_resource(driver, Type::kModule, module) == nullptr) return kInvalidHandle;
   if (name == nullptr) return kInvalidValue;

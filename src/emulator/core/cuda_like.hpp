@@ -109,6 +109,7 @@ int close_imported(Driver driver, void *ptr);
 
 int create_in_context(Resource **out, Type type, Resource *context);
 int destroy_handle(Driver driver, Type type, Resource *handle);
+int load_module(Resource **out, const void *image, Resource *context);
 int module_global(Driver driver, void **out, size_t *size, Resource *module, const char *name);
 void reset_context(Resource *context);
 

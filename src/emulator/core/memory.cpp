@@ -12,12 +12,7 @@
 namespace ptrkind::emulator {
 namespace {
 
-// A module's image is not read, so a variable's size is the number that ends its name, if any.
-size_t symbol_size(const char *name) {
-  const char *suffix = std::strrchr(name, '_');
-  const size_t size = suffix == nullptr ? 0 : std::strtoul(suffix + 1, nullptr, 10);
-  return size == 0 ? 1024 : size;
-}
+constexpr size_t kDefaultSymbolSize = 1024;
 
 using Table = std::map<uintptr_t, Allocation>;
 
@@ -70,6 +65,18 @@ void remove(Allocation &allocation, bool linger) {
   tables().lingering.emplace_back(allocation.driver, allocation.base);
 }
 
+// Reads "... managed ... name[size]" from a line of PTX or HIP source. Any other name exists too.
+std::pair<Place, size_t> declaration_of(const std::string &image, const std::string &name) {
+  std::string line = name;
+  size_t size = kDefaultSymbolSize;
+  if (const size_t at = image.find(name + "["); at != std::string::npos) {
+    const size_t line_start = image.rfind('\n', at) + 1;
+    line += image.substr(line_start, at - line_start);
+    size = std::strtoull(&image[at + name.size() + 1], nullptr, 10);
+  }
+  return {line.find("managed") != std::string::npos ? Place::kManaged : Place::kDevice, size};
+}
+
 }  // namespace
 
 bool cpu_reaches(Driver driver, Place place) {
@@ -112,9 +119,8 @@ Allocation *module_symbol(Resource *module, const char *name) {
   for (auto &[base, allocation] : table_of(module->driver)) {
     if (allocation.owner == module && allocation.name == name) return &allocation;
   }
-  const Place place = std::strstr(name, "managed") != nullptr ? Place::kManaged : Place::kDevice;
-  Allocation request =
-      describe(module->driver, place, symbol_size(name), module->device, Origin::kSymbol);
+  const auto [place, size] = declaration_of(module->image, name);
+  Allocation request = describe(module->driver, place, size, module->device, Origin::kSymbol);
   request.context = module->context;
   request.owner = module;
   request.name = name;

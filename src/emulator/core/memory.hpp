@@ -35,7 +35,6 @@ struct Allocation {
   uintptr_t twin = 0;  // the base of the device alias, or of the memory behind one
   Block block;
   char *contents = nullptr;  // where the bytes lie when the CPU has no access
-  int locks = 0;
   bool sync_memops = false;
   bool freed = false;  // yet still in the table
   std::string name;    // of a symbol

@@ -27,6 +27,7 @@ struct Resource {
   unsigned flags = 0;  // of a pool or physical memory, the handle types that it can export
   uint64_t serial = 0;
   Block block;
+  std::string image;  // of a module
   int references = 0;
   int uses = 0;  // mappings, or the driver itself: they keep the object without a reference
 };

@@ -122,10 +122,8 @@ int cuIpcCloseMemHandle(void *ptr) {
 }
 
 int cuModuleLoadData(Resource **out, const void *image) {
-  return call(__func__, Needs::kContext, [&] {
-    return image == nullptr ? kInvalidValue
-                            : create_in_context(out, Type::kModule, current_context());
-  });
+  return call(__func__, Needs::kContext,
+              [&] { return load_module(out, image, current_context()); });
 }
 
 int cuModuleGetGlobal_v2(void **out, size_t *size, Resource *module, const char *name) {
