@@ -70,3 +70,12 @@ foreach(major 5 6 7)
   target_link_libraries(${target} PRIVATE ptrkind-emulated-hsa)
   target_link_options(${target} PRIVATE LINKER:--no-as-needed)
 endforeach()
+
+add_library(ptrkind-emulated-ze OBJECT ze/commands.cpp ze/devices.cpp ze/memory.cpp)
+ptrkind_configure_emulator(ptrkind-emulated-ze)
+ptrkind_add_emulator(ptrkind-emulated-ze-driver ze_emulated_gpu 1 "ze*ProcAddrTable"
+  ze/tables.cpp $<TARGET_OBJECTS:ptrkind-emulated-ze>)
+ptrkind_add_emulator(ptrkind-emulated-ze-loader ze_loader 1 "ze[A-Z]*;zel*"
+  ze/loader.cpp $<TARGET_OBJECTS:ptrkind-emulated-ze>)
+target_link_libraries(ptrkind-emulated-ze-loader PRIVATE ptrkind-emulated-ze-driver)
+target_link_options(ptrkind-emulated-ze-loader PRIVATE LINKER:--no-as-needed)
