@@ -1,8 +1,10 @@
 include(PtrkindTests)
 
 # One folder for each topic.
+add_subdirectory(cli)
 add_subdirectory(fuzz)
 add_subdirectory(pure)
 add_subdirectory(cxx)
 add_subdirectory(hints)
 add_subdirectory(interop)
+add_subdirectory(testing)

@@ -1,0 +1,18 @@
+# A driver that is installed but has no GPU, or crashes.
+add_library(cli_useless_cuda MODULE useless_cuda.c)
+ptrkind_configure_target(cli_useless_cuda)
+set_target_properties(cli_useless_cuda PROPERTIES
+  OUTPUT_NAME cuda SUFFIX .so.1 LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/useless)
+
+ptrkind_add_test(cli_test
+  SOURCES command_test.cpp text_test.cpp
+          ${PROJECT_SOURCE_DIR}/src/cli/json.cpp ${PROJECT_SOURCE_DIR}/src/cli/table.cpp
+  LIBRARIES ptrkind::testing)
+add_dependencies(cli_test ptrkind-cli cli_useless_cuda)
+target_include_directories(cli_test PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_compile_definitions(cli_test PRIVATE
+  COMMAND_PATH="$<TARGET_FILE:ptrkind-cli>" PROJECT_VERSION="${PROJECT_VERSION}"
+  USELESS_DRIVER_DIR="$<TARGET_FILE_DIR:cli_useless_cuda>")
+
+add_test(NAME cli_json COMMAND ${CMAKE_COMMAND} -DPTRKIND=$<TARGET_FILE:ptrkind-cli>
+         -DEMULATORS=${PTRKIND_EMULATOR_DIR} -P ${CMAKE_CURRENT_SOURCE_DIR}/json_test.cmake)

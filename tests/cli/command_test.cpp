@@ -1,0 +1,158 @@
+// The ptrkind command, run as a user runs it.
+#include <ptrkind/testing/fixture.hpp>
+
+namespace ptrkind::testing {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::ContainsRegex;
+using ::testing::HasSubstr;
+using ::testing::Not;
+using ::testing::StartsWith;
+using Words = std::vector<std::string>;
+
+ProcessResult run(Words arguments, const Words &environment = {}) {
+  arguments.insert(arguments.begin(), COMMAND_PATH);
+  return run_process(arguments, environment);
+}
+
+ProcessResult selftest(const Words &environment) {
+  return run({"selftest", "--drivers=emulated"}, environment);
+}
+
+std::string first_on_library_path(const std::string &directory) {
+  const char *rest = getenv("LD_LIBRARY_PATH");
+  return "LD_LIBRARY_PATH=" + directory + (rest != nullptr ? std::string(":") + rest : "");
+}
+
+MATCHER_P2(Prints, exit_code, matcher, "") {
+  *result_listener << "it ended with " << arg.exit_code << " after\n" << arg.out << arg.err;
+  return arg.exit_code == exit_code && ::testing::Value(arg.out, matcher);
+}
+
+MATCHER_P2(Complains, exit_code, text, "") {
+  *result_listener << "it ended with " << arg.exit_code << " after\n" << arg.out << arg.err;
+  return arg.exit_code == exit_code && arg.out.empty() && arg.err.find(text) != std::string::npos;
+}
+
+TEST(Command, GivesHelpAndItsVersion) {
+  EXPECT_THAT(run({"--help"}), Prints(0, StartsWith("Usage: ptrkind")));
+  EXPECT_THAT(run({"selftest", "-h"}), Prints(0, StartsWith("Usage: ptrkind")));
+  EXPECT_THAT(run({"--version"}), Prints(0, "ptrkind " PROJECT_VERSION "\n"));
+}
+
+TEST(Command, ExplainsBadUsage) {
+  const std::vector<std::pair<Words, std::string>> cases = {
+      {{}, "a command is needed"},
+      {{"selftst"}, "the commands are info and selftest"},
+      {{"\x1b[2J"}, "'\\x1b[2J' is not a command"},
+      {{"info", "--timings"}, "info has no option '--timings'"},
+      {{"info", "--json=yes"}, "info has no option '--json=yes'"},
+      {{"info", "--drivers"}, "--drivers needs a value"},
+      {{"info", "--drivers", "fake"}, "takes auto, real or emulated, not 'fake'"},
+      {{"info", "--vendor=amd"}, "one of cuda, hip5, hip6, hip7, hsa, ze"},
+      {{"info", "--vendor=hip5", "--vendor=hip6"}, "need a run each"},
+      {{"selftest", "--compare", "--drivers=emulated"}, "--compare needs real drivers"}};
+  for (const auto &[arguments, message] : cases) EXPECT_THAT(run(arguments), Complains(2, message));
+}
+
+TEST(Command, FailsIfItsOutputIsLost) {
+  EXPECT_THAT(run_process({"/bin/sh", "-c", "\"$0\" --help >/dev/full", COMMAND_PATH}),
+              Complains(3, "cannot write"));
+}
+
+TEST(Info, ShowsBackendsDevicesAndWhatIsInUse) {
+  EXPECT_THAT(
+      run({"info", "--drivers=emulated"},
+          {"PTRKIND_EMULATOR_MACHINE=mi300a-xnack", "PTRKIND_BACKENDS=hip,ze"}),
+      Prints(0, AllOf(HasSubstr("using EMULATED drivers"),
+                      HasSubstr("cuda: switched off (PTRKIND_BACKENDS does not list it)"),
+                      HasSubstr("hip: active, emulated driver, version 7"),
+                      HasSubstr("integrated, malloc-memory"), HasSubstr("1 (fast link)"),
+                      ContainsRegex("part of +device 1"), ContainsRegex("PCI address +0000:"))));
+}
+
+TEST(Info, KeepsADriversBytesOffTheTerminal) {
+  EXPECT_THAT(run({"info", "--drivers=emulated"}, {"PTRKIND_EMULATOR_SWITCHES=odd_device_name"}),
+              Prints(0, AllOf(HasSubstr("\\x1b"), Not(ContainsRegex("[^\n -~]")))));
+}
+
+using SelftestOn = VendorTest;
+
+TEST_P(SelftestOn, PassesWithEveryKindOfMemory) {
+  const ProcessResult result =
+      run({"selftest", "--drivers=emulated", "--vendor", name_of(vendor())});
+  EXPECT_THAT(result, Prints(0, AllOf(HasSubstr("PASSED on emulated drivers"),
+                                      HasSubstr(" 0 unsupported"))));
+  EXPECT_EQ(result.err, "");
+  for (const Memory memory : every_memory(vendor())) {
+    EXPECT_THAT(result.out, ContainsRegex(std::string("\n  ") + name_of(memory) + " [^\n]* ok\n"));
+  }
+  EXPECT_THAT(result.out, ContainsRegex("freed_device +host [^\n]* ok\n"));
+}
+
+PTRKIND_INSTANTIATE(SelftestOn, every_gpu_vendor());
+
+TEST(Selftest, PassesOnMachinesThatChangeTheTruthOrTheRoute) {
+  for (const std::string machine : {"no-peers", "grace-hopper", "mi300a-xnack"}) {
+    EXPECT_THAT(selftest({"PTRKIND_EMULATOR_MACHINE=" + machine}),
+                Prints(0, ContainsRegex("cuda +ze +25 +ok")))
+        << machine;
+  }
+}
+
+TEST(Selftest, AcceptsWhatDriversAreKnownToDo) {
+  EXPECT_THAT(
+      selftest(
+          {"PTRKIND_EMULATOR_SWITCHES=hsa_managed_unknown,ze_held_for_reuse,cuda_rounded_sizes"}),
+      Prints(0, AllOf(HasSubstr("ok: the driver does not call it managed"),
+                      HasSubstr("ok: the driver still holds it"))));
+  EXPECT_THAT(selftest({"PTRKIND_EMULATOR_SWITCHES=ze_per_context,ze_two_drivers"}),
+              Prints(0, HasSubstr("ze: 3 emulated devices")));
+}
+
+TEST(Selftest, FailsWhenADriverIsNotUnderstood) {
+  EXPECT_THAT(selftest({"PTRKIND_EMULATOR_SWITCHES=ze_unknown_type"}),
+              Prints(1, AllOf(ContainsRegex("device +unknown [^\n]*MISMATCH: query_attr"),
+                              ContainsRegex("cuda +ze +1 +MISMATCH"), HasSubstr("FAILED"))));
+}
+
+TEST(Selftest, FailsOnAnAnswerThatIsConfidentButWrong) {
+  EXPECT_THAT(run({"selftest", "--drivers=emulated", "--vendor=hip7"},
+                  {"PTRKIND_EMULATOR_SWITCHES=hsa_vmm_is_reserved,hip_host_vmm_is_device"}),
+              Prints(1, HasSubstr("MISMATCH: query_attr: expected hip pinned, got hip device 0")));
+}
+
+TEST(Selftest, DoesNotPassWithNothingToTest) {
+  EXPECT_THAT(selftest({"PTRKIND_BACKENDS=none"}), Complains(3, "no GPU driver to test"));
+  EXPECT_THAT(selftest({"PTRKIND_BACKENDS=ze"}),
+              Prints(0, HasSubstr("cuda: not tested (PTRKIND_BACKENDS")));
+}
+
+TEST(Selftest, FallsBackToTheEmulatorPastADriverWithNoGpu) {
+  const std::string path = first_on_library_path(USELESS_DRIVER_DIR);
+  EXPECT_THAT(run({"selftest", "--vendor=cuda"}, {path}),
+              Prints(0, AllOf(HasSubstr("using EMULATED"), HasSubstr("cuInit gave 100"))));
+  EXPECT_THAT(run({"selftest", "--vendor=cuda"}, {path, "USELESS_CUDA_CRASHES=1"}),
+              Prints(0, AllOf(HasSubstr("using EMULATED"), HasSubstr("with status 134"))));
+  EXPECT_THAT(run({"selftest", "--vendor=cuda", "--drivers=real"}, {path}),
+              Complains(3, "cuInit gave 100"));
+  EXPECT_THAT(run({"selftest", "--vendor=cuda", "--compare"}, {path}),
+              Complains(3, "needs a real GPU"));
+}
+
+TEST(Selftest, NeverCallsAnEmulatorOnTheLibraryPathReal) {
+  EXPECT_THAT(run({"selftest", "--compare"}, {first_on_library_path(emulator_directory())}),
+              Prints(0, AllOf(HasSubstr("found in place of the real drivers"),
+                              Not(HasSubstr("REAL")), HasSubstr("hip7: 2 emulated devices"),
+                              HasSubstr("\n  0 of "), Not(HasSubstr("this driver")))));
+}
+
+TEST(Selftest, DisownsAnEmulatorsTimings) {
+  EXPECT_THAT(run({"selftest", "--drivers=emulated", "--vendor=ze", "--timings"}),
+              Prints(0, AllOf(HasSubstr("says nothing of a real driver's speed"),
+                              ContainsRegex("device +zeMemGetAllocProperties +[0-9.]+ +[0-9.]+"))));
+}
+
+}  // namespace
+}  // namespace ptrkind::testing
