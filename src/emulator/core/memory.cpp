@@ -12,7 +12,11 @@
 namespace ptrkind::emulator {
 namespace {
 
-constexpr size_t kDefaultSymbolSize = 1024;
+// The size of a variable that its module does not declare: the number that ends its name, if any.
+size_t size_from_name(const std::string &name) {
+  const size_t size = std::strtoull(&name[name.rfind('_') + 1], nullptr, 10);
+  return size == 0 ? 1024 : size;
+}
 
 using Table = std::map<uintptr_t, Allocation>;
 
@@ -68,7 +72,7 @@ void remove(Allocation &allocation, bool linger) {
 // Reads "... managed ... name[size]" from a line of PTX or HIP source. Any other name exists too.
 std::pair<Place, size_t> declaration_of(const std::string &image, const std::string &name) {
   std::string line = name;
-  size_t size = kDefaultSymbolSize;
+  size_t size = size_from_name(name);
   if (const size_t at = image.find(name + "["); at != std::string::npos) {
     const size_t line_start = image.rfind('\n', at) + 1;
     line += image.substr(line_start, at - line_start);

@@ -4,11 +4,15 @@
 namespace ptrkind::emulator::ze {
 namespace {
 
-// A list may use system memory, and the allocations of its own context.
+// The specification lets a list use system memory and the allocations of its own context. Intel's
+// driver keeps one table for all contexts of a driver handle, and takes any of them.
 bool list_can_use(const Resource &list, const void *ptr, size_t size) {
+  if (!is_live(Type::kContext, list.context)) return false;
   const Allocation *allocation = find(kZe, to_address(ptr));
-  const bool foreign = allocation != nullptr && allocation->context != nullptr &&
-                       allocation->context != list.context;
+  const Resource *context = allocation != nullptr ? allocation->context : nullptr;
+  const bool foreign =
+      context != nullptr && (switches().ze_per_context ? context != list.context
+                                                       : context->device != list.context->device);
   return !foreign && driver_can_copy(kZe, to_address(ptr), size);
 }
 
