@@ -28,10 +28,18 @@ find_package(Threads REQUIRED)
 
 add_subdirectory(src)
 
+if(PROJECT_IS_TOP_LEVEL AND PTRKIND_BUILD_TOOLS)
+  add_custom_target(run-selftest COMMAND ptrkind-cli selftest USES_TERMINAL)
+  add_dependencies(run-selftest ptrkind-cli)
+endif()
+
 if(PROJECT_IS_TOP_LEVEL AND BUILD_TESTING AND PTRKIND_BUILD_TOOLS)
   enable_testing()
   add_subdirectory(tests)
 endif()
 if(PTRKIND_BUILD_BENCHMARKS)
   add_subdirectory(benchmarks)
+endif()
+if(PTRKIND_INSTALL)
+  include(PtrkindInstall)
 endif()

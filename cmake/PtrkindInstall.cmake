@@ -1,0 +1,66 @@
+# Install rules, the CMake package, pkg-config files and CPack. Every path in them is relative, so
+# an installation can be moved.
+
+include(CMakePackageConfigHelpers)
+
+set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/ptrkind)
+set(emulator_dir ${CMAKE_INSTALL_LIBDIR}/ptrkind/emulators)
+set(generated_dir ${PROJECT_BINARY_DIR}/package)
+
+function(ptrkind_install_libraries export runtime_component development_component)
+  set_property(TARGET ${ARGN} APPEND PROPERTY INSTALL_RPATH $ORIGIN)
+  install(TARGETS ${ARGN} EXPORT ${export}
+    LIBRARY COMPONENT ${runtime_component} NAMELINK_COMPONENT ${development_component}
+    ARCHIVE COMPONENT ${development_component})
+  install(EXPORT ${export} NAMESPACE ptrkind:: DESTINATION ${package_dir}
+    COMPONENT ${development_component})
+endfunction()
+
+function(ptrkind_install_pkg_config name)
+  foreach(dir PREFIX FULL_INCLUDEDIR)
+    file(RELATIVE_PATH to_${dir} ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_${dir}})
+  endforeach()
+  list(TRANSFORM CMAKE_DL_LIBS PREPEND -l OUTPUT_VARIABLE dl_flags)
+  configure_file(cmake/${name}.pc.in ${generated_dir}/${name}.pc @ONLY)
+  install(FILES ${generated_dir}/${name}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig
+    COMPONENT development)
+endfunction()
+
+ptrkind_install_libraries(ptrkind-targets runtime development ptrkind ptrkind-transfer)
+install(FILES LICENSE TYPE DOC COMPONENT runtime)
+install(DIRECTORY include/ptrkind TYPE INCLUDE COMPONENT development PATTERN testing EXCLUDE)
+ptrkind_install_pkg_config(ptrkind)
+ptrkind_install_pkg_config(ptrkind-transfer)
+
+configure_package_config_file(cmake/ptrkind-config.cmake.in ${generated_dir}/ptrkind-config.cmake
+  INSTALL_DESTINATION ${package_dir} PATH_VARS emulator_dir)
+write_basic_package_version_file(${generated_dir}/ptrkind-config-version.cmake
+  COMPATIBILITY SameMajorVersion)
+install(FILES ${generated_dir}/ptrkind-config.cmake ${generated_dir}/ptrkind-config-version.cmake
+  DESTINATION ${package_dir} COMPONENT development)
+
+if(PTRKIND_BUILD_TOOLS)
+  ptrkind_install_libraries(ptrkind-testing-targets tools tools ptrkind-testing ptrkind-emulator)
+  install(DIRECTORY include/ptrkind/testing DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/ptrkind
+    COMPONENT tools)
+
+  file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+  set_property(TARGET ptrkind-cli APPEND PROPERTY INSTALL_RPATH $ORIGIN/${bin_to_lib})
+  install(TARGETS ptrkind-cli RUNTIME COMPONENT tools)
+
+  # Not on any default library path, where they would hide the real drivers.
+  get_property(drivers GLOBAL PROPERTY PTRKIND_EMULATED_DRIVERS)
+  install(TARGETS ${drivers} LIBRARY DESTINATION ${emulator_dir} COMPONENT emulators)
+endif()
+
+if(PROJECT_IS_TOP_LEVEL)
+  set(CPACK_GENERATOR TGZ)
+  set(CPACK_PACKAGE_FILE_NAME ptrkind-${PROJECT_VERSION}-${CMAKE_SYSTEM_PROCESSOR})
+  set(CPACK_RESOURCE_FILE_LICENSE ${PROJECT_SOURCE_DIR}/LICENSE)
+  set(CPACK_ARCHIVE_COMPONENT_INSTALL ON)
+  set(CPACK_COMPONENT_INCLUDE_TOPLEVEL_DIRECTORY ON)
+  set(CPACK_SOURCE_GENERATOR TGZ)
+  set(CPACK_SOURCE_IGNORE_FILES "/[.]git/" "^${PROJECT_SOURCE_DIR}/build/" "^${PROJECT_BINARY_DIR}/")
+  set(CPACK_VERBATIM_VARIABLES ON)
+  include(CPack)
+endif()
