@@ -35,7 +35,6 @@ class Umf : public ::testing::Test {
   void wrap_os() {
     umf_os_memory_provider_params_handle_t params = nullptr;
     ASSERT_UMF(umfOsMemoryProviderParamsCreate(&params));
-    ASSERT_UMF(umfOsMemoryProviderParamsSetVisibility(params, visibility_));
     ASSERT_UMF(umfMemoryProviderCreate(umfOsMemoryProviderOps(), params, &upstream_));
     umfOsMemoryProviderParamsDestroy(params);
     ASSERT_UMF(ptrkind_umf_provider_create(upstream_, declare_as_, &provider_));
@@ -67,7 +66,6 @@ class Umf : public ::testing::Test {
   // Plain host memory has an id only while it is tracked.
   static uint64_t id_at(const void *ptr) { return ptrkind::query_allocation(ptr)->id; }
 
-  umf_memory_visibility_t visibility_ = UMF_MEM_MAP_PRIVATE;
   ptrkind_attr tagged_ = ptrkind::attr(ptrkind::kind::host);
   const ptrkind_attr *declare_as_ = nullptr;
   umf_memory_provider_handle_t upstream_ = nullptr;
@@ -231,6 +229,8 @@ TEST_F(Umf, GivesBackWhatItCannotDeclareAndSaysWhy) {
 
 TEST_F(Umf, TracksOpenedDeviceMemoryUntilItIsClosed) {
   wrap_cuda(UMF_MEMORY_TYPE_DEVICE);
+  Driver &cuda = Driver::start(Vendor::cuda);
+  cuda.check("cuCtxSetCurrent", cuda.context(1));  // UMF exports in the current context
   char *exported = allocate(kPart);
   size_t size = 0;
   ASSERT_UMF(umfMemoryProviderGetIPCHandleSize(provider_, &size));
