@@ -35,7 +35,7 @@ class Umf : public ::testing::Test {
   void wrap_os() {
     umf_os_memory_provider_params_handle_t params = nullptr;
     ASSERT_UMF(umfOsMemoryProviderParamsCreate(&params));
-    ASSERT_UMF(umfMemoryProviderCreate(umfOsMemoryProviderOps(), params, &upstream_));
+    ASSERT_UMF(umfMemoryProviderCreate(&os_ops_, params, &upstream_));
     umfOsMemoryProviderParamsDestroy(params);
     ASSERT_UMF(ptrkind_umf_provider_create(upstream_, declare_as_, &provider_));
   }
@@ -66,6 +66,7 @@ class Umf : public ::testing::Test {
   // Plain host memory has an id only while it is tracked.
   static uint64_t id_at(const void *ptr) { return ptrkind::query_allocation(ptr)->id; }
 
+  umf_memory_provider_ops_t os_ops_ = *umfOsMemoryProviderOps();
   ptrkind_attr tagged_ = ptrkind::attr(ptrkind::kind::host);
   const ptrkind_attr *declare_as_ = nullptr;
   umf_memory_provider_handle_t upstream_ = nullptr;
@@ -106,6 +107,21 @@ TEST_F(Umf, SplitsAndMergesWithoutARelease) {
   ASSERT_UMF(umfMemoryProviderFree(provider_, ptr, 2 * kPart));
   EXPECT_EQ(id_at(ptr), 0U);
   EXPECT_EQ(id_at(ptr + kPart), 0U);
+}
+
+TEST_F(Umf, KeepsBothPartsWhenUpstreamCannotMerge) {
+  os_ops_.ext_allocation_merge = [](void *, void *, void *, size_t) {
+    return UMF_RESULT_ERROR_NOT_SUPPORTED;
+  };
+  wrap_os();
+  ReleaseLog log;
+  char *ptr = allocate(2 * kPart);
+  ASSERT_UMF(umfMemoryProviderAllocationSplit(provider_, ptr, 2 * kPart, kPart));
+  EXPECT_EQ(umfMemoryProviderAllocationMerge(provider_, ptr, ptr + kPart, 2 * kPart),
+            UMF_RESULT_ERROR_NOT_SUPPORTED);
+  ASSERT_UMF(umfMemoryProviderFree(provider_, ptr, kPart));
+  ASSERT_UMF(umfMemoryProviderFree(provider_, ptr + kPart, kPart));
+  EXPECT_EQ(log.take(), (Runs{{ptr, kPart}, {ptr + kPart, kPart}}));
 }
 
 TEST_F(Umf, RefusesBoundsThatItDidNotHandOut) {
@@ -198,7 +214,7 @@ TEST_F(Umf, AnswersForAPoolOfDeviceMemoryWithNoDriverCall) {
   for (void *block : blocks) EXPECT_FALSE(ptrkind::is_device(block));
 }
 
-TEST_F(Umf, ChangesNothingWhenUpstreamCannotSplitMergeOrPurge) {
+TEST_F(Umf, ChangesNothingWhenUpstreamCannotSplitOrPurge) {
   wrap_cuda(UMF_MEMORY_TYPE_SHARED);
   ReleaseLog log;
   char *ptr = allocate(2 * kPart);
