@@ -4,7 +4,7 @@
 
 #include <ptrkind/allocation.h>
 
-#define PTRKIND_MAX_TRACKED_RANGES 4194304 /* distinct ranges; repeats count once */
+#define PTRKIND_MAX_TRACKED_RANGES 1048576 /* distinct ranges; repeats count once */
 #define PTRKIND_MAX_SUBSCRIPTIONS 32
 
 PTRKIND_BEGIN_C

@@ -1,5 +1,7 @@
 #include "track/tree.hpp"
 
+#include <ptrkind/track.h>
+
 #include "track/pool.hpp"
 
 namespace ptrkind::table {
@@ -13,7 +15,8 @@ namespace {
 // A leaf's last word counts the pins of its cuts. A table's last word counts the cuts below it.
 constexpr size_t kPinsAt = 2 * kMaxCuts + 1;
 constexpr unsigned kPinBits = 21;
-constexpr uint32_t kPinnedForGood = (1U << kPinBits) - 1;
+constexpr uint32_t kMaxPins = (1U << kPinBits) - 1;
+static_assert(PTRKIND_MAX_TRACKED_RANGES < kMaxPins, "each range pins a cut at most once");
 constexpr size_t kMaxDepth = kHighRootShift / kNarrowBits;
 
 Pool<kPinsAt + 1, 256> leaves;
@@ -56,7 +59,7 @@ Pieces decode(uintptr_t slot) {
   const Word *leaf = node_of(slot);
   for (size_t i = 0; i < kMaxCuts && load(leaf[i]) != kNoCut; ++i) {
     pieces.cuts[i] = load(leaf[i]) + 1;
-    pieces.pins[i] = load(leaf[kPinsAt]) >> (i * kPinBits) & kPinnedForGood;
+    pieces.pins[i] = load(leaf[kPinsAt]) >> (i * kPinBits) & kMaxPins;
     pieces.entries[++pieces.count] = load(leaf[kMaxCuts + i + 1]);
   }
   return pieces;
@@ -161,7 +164,7 @@ void release_cut(uintptr_t address, uint32_t pins) {
   const size_t above = pieces.piece_at(address);
   if (above == 0 || pieces.cuts[above - 1] != address) return;
   const size_t cut = above - 1;
-  if (pieces.pins[cut] != kPinnedForGood) pieces.pins[cut] -= pins;
+  pieces.pins[cut] -= pins;
   // Without memory for the smaller leaf, the needless cut stays, and is harmless.
   if (pieces.pins[cut] != 0 || entry_at(address - 1) != pieces.entries[above] ||
       (pieces.count > 1 && !leaves.reserve(1))) {
@@ -211,7 +214,7 @@ bool pin_cut(uintptr_t address) {
   Pieces pieces = decode(path.slot());
   const size_t piece = pieces.piece_at(address);
   if (piece != 0 && pieces.cuts[piece - 1] == address) {
-    if (pieces.pins[piece - 1] != kPinnedForGood) ++pieces.pins[piece - 1];
+    ++pieces.pins[piece - 1];
     store_pins(node_of(path.slot()), pieces);
     return true;
   }

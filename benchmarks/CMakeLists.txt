@@ -1,0 +1,26 @@
+find_package(benchmark QUIET)
+if(NOT TARGET benchmark::benchmark)
+  include(FetchContent)
+  set(BENCHMARK_ENABLE_TESTING OFF)
+  set(BENCHMARK_ENABLE_INSTALL OFF)
+  FetchContent_Declare(benchmark
+    GIT_REPOSITORY https://github.com/google/benchmark.git GIT_TAG v1.8.3 GIT_SHALLOW ON)
+  FetchContent_MakeAvailable(benchmark)
+endif()
+
+find_path(PTRKIND_PEERS_PREFIX include/umf/memory_pool.h HINTS ${PTRKIND_DEPS_DIR}/peers)
+if(NOT PTRKIND_PEERS_PREFIX OR NOT PTRKIND_BUILD_TOOLS)
+  message(FATAL_ERROR "The benchmarks need PTRKIND_BUILD_TOOLS, and UCX 1.22 and UMF 1.0 under one "
+                      "prefix: run .ci/install, or set PTRKIND_PEERS_PREFIX.")
+endif()
+
+add_executable(ptrkind-benchmark main.cpp peers.cpp race.cpp workload.cpp)
+ptrkind_configure_target(ptrkind-benchmark)
+target_include_directories(ptrkind-benchmark SYSTEM PRIVATE ${PTRKIND_PEERS_PREFIX}/include)
+# The peers are called as ptrkind is, without the procedure linkage table.
+target_compile_options(ptrkind-benchmark PRIVATE -fno-plt)
+target_link_libraries(ptrkind-benchmark PRIVATE ptrkind::ptrkind ptrkind::testing
+  benchmark::benchmark ${PTRKIND_PEERS_PREFIX}/lib/libucs.so ${PTRKIND_PEERS_PREFIX}/lib/libumf.so)
+
+add_custom_target(run-benchmarks
+  COMMAND ptrkind-benchmark ${CMAKE_CURRENT_BINARY_DIR}/tracked.csv USES_TERMINAL)

@@ -1,0 +1,286 @@
+// ptrkind beside UCX and UMF, in one process. A driver never leaves a process and the table never
+// gives memory back, so the order of the parts matters. docs/performance.md explains the method.
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstdio>
+#include <fstream>
+#include <stdexcept>
+
+#include <ptrkind/ptrkind.h>
+#include <ptrkind/testing/emulation.hpp>
+
+#include "peers.hpp"
+#include "race.hpp"
+
+namespace bench {
+namespace {
+
+using ptrkind::testing::Driver;
+using ptrkind::testing::Vendor;
+
+constexpr ptrkind_attr kDeclared = ptrkind_attr_make(PTRKIND_KIND_DEVICE, PTRKIND_BACKEND_OTHER, 0);
+
+void require(bool condition, const char *what) {
+  if (!condition) throw std::runtime_error(what);
+}
+
+void heading(const std::string &title) {
+  std::printf("\n### %s\n\n| Case | ptrkind, ns | Against | ns | Times as fast |\n|---|--:|---|--:|--:|\n",
+              title.c_str());
+}
+
+void row(const std::string &name, double ours, const char *peer, double theirs) {
+  std::printf("| %s | %.2f | %s | %.2f | %.2f |\n", name.c_str(), ours, peer, theirs, theirs / ours);
+  std::fflush(stdout);
+}
+
+bool declare(Range range) { return ptrkind_declare(range.base, range.size, kDeclared) == PTRKIND_OK; }
+bool track(Range range) { return ptrkind_track(range.base, range.size) == PTRKIND_OK; }
+bool untrack(Range range) { return ptrkind_untrack(range.base, range.size) == PTRKIND_OK; }
+
+void change_all(const Ranges &ranges, bool (*change)(Range)) {
+  for (const Range &range : ranges) require(change(range), "ptrkind refused a range");
+}
+
+constexpr auto kIsHost = [](const void *ptr) { return ptrkind_is_host(ptr); };
+constexpr auto kIsDevice = [](const void *ptr) { return ptrkind_is_device(ptr); };
+constexpr auto kUcxHit = [](const void *ptr) { return UcxCache::is_device(ptr); };
+constexpr auto kUcxMiss = [](const void *ptr) { return UcxCache::misses(ptr); };
+constexpr auto kUcxCycle = [](Range range) {
+  UcxCache::add(range);
+  UcxCache::remove(range);
+  return true;
+};
+
+template <ptrkind_kind Kind>
+constexpr auto kAttrIs = [](const void *ptr) {
+  ptrkind_attr attr;
+  return ptrkind_query_attr(ptr, &attr) == PTRKIND_OK && attr.kind == Kind;
+};
+
+// The call that ptrkind makes, with the same five attributes.
+auto raw_cuda(uint64_t expected_type) {
+  using Query = int (*)(unsigned, int *, void **, uint64_t);
+  const auto query = reinterpret_cast<Query>(Driver::start(Vendor::cuda).find("cuPointerGetAttributes"));
+  return [query, expected_type](const void *ptr) {
+    std::array<int, 5> attributes{1, 2, 8, 9, 4};
+    std::array<uint64_t, 5> out{};
+    std::array<void *, 5> slots{out.data(), &out[1], &out[2], &out[3], &out[4]};
+    return query(5, attributes.data(), slots.data(), reinterpret_cast<uintptr_t>(ptr)) == 0 &&
+           out[1] == expected_type;
+  };
+}
+
+Ranges allocate_on_device(size_t count) {
+  Driver &cuda = Driver::start(Vendor::cuda);
+  cuda.check("cuCtxSetCurrent", cuda.context(0));
+  Ranges ranges;
+  for (const size_t size : mixed_sizes(count)) {
+    ranges.push_back({nullptr, size});
+    cuda.check("cuMemAlloc_v2", &ranges.back().base, size);
+  }
+  return ranges;
+}
+
+void free_on_device(const Ranges &ranges) {
+  for (const Range &range : ranges) Driver::start(Vendor::cuda).check("cuMemFree_v2", range.base);
+}
+
+// In a child, so that each figure starts from an unused table.
+void measure_memory(const char *name, const Ranges &ranges, size_t cycles) {
+  std::fflush(stdout);
+  if (const pid_t child = fork(); child != 0) {
+    int status = 1;
+    waitpid(child, &status, 0);
+    require(status == 0, "the memory measurement failed");
+    return;
+  }
+  const auto cycle = [&](size_t count) {
+    for (size_t i = 0; i < count; ++i) {
+      const Range range = ranges[i * 7919 % ranges.size()];
+      require(untrack(range) && declare(range), "ptrkind refused a range");
+    }
+  };
+  size_t before = resident_bytes();
+  change_all(ranges, declare);
+  if (cycles != 0) {
+    cycle(cycles / 10);
+    before = resident_bytes();
+    cycle(cycles);
+  }
+  const size_t grown = resident_bytes() - before;
+  std::printf("| %s | %zu | %zu |\n", name, grown, grown / ranges.size());
+  std::fflush(stdout);
+  _exit(0);
+}
+
+void memory() {
+  std::printf("\n### Memory\n\n| Case | Bytes | For each range |\n|---|--:|--:|\n");
+  const Ranges many = reserve_ranges(mixed_sizes(100000));
+  measure_memory("100,000 ranges", many, 0);
+  measure_memory("growth over 10 million cycles of removing and adding them", many, 10000000);
+  measure_memory("one range of 80 GiB", reserve_ranges({size_t{80} << 30}), 0);
+}
+
+void no_runtime(const Pointers &mapped) {
+  const UcxCache ucx(reserve_ranges(mixed_sizes(1024)));
+  enter("is_host", mapped, kIsHost);
+  enter("query_attr", mapped, kAttrIs<PTRKIND_KIND_HOST>);
+  enter("ucx", mapped, kUcxMiss);
+  auto ns = race();
+  heading("No runtime loaded; mmap pointers");
+  row("is_host", ns["is_host"], "UCX", ns["ucx"]);
+  row("query_attr", ns["query_attr"], "UCX", ns["ucx"]);
+}
+
+void proof() {
+  const UcxCache ucx(reserve_ranges(mixed_sizes(1024)));
+  std::array<char, 4096> buffer{};
+  const Pointers stack = interior_pointers({{buffer.data(), buffer.size()}});
+  const Pointers heap = malloc_pointers();
+  require(ptrkind_is_host(heap[0]), "malloc memory is not host memory");
+  const ptrkind::testing::Meter meter(Vendor::cuda);
+  heading("CUDA active; the address-space proof");
+  for (const int threads : {1, 2}) {
+    for (const auto &[name, pointers] : {std::pair{"malloc", &heap}, {"stack", &stack}}) {
+      enter("ours", *pointers, kIsHost, threads);
+      enter("ucx", *pointers, kUcxMiss, threads);
+      auto ns = race();
+      row(std::string("is_host, ") + name + (threads == 1 ? "" : ", 2 threads"), ns["ours"], "UCX", ns["ucx"]);
+    }
+  }
+  require(meter.read().calls == 0, "the proof called the driver");
+}
+
+// Half of the device allocations are never tracked. They lie among those that are.
+void untracked(const Pointers &mapped) {
+  Ranges others = allocate_on_device(20000);
+  const Ranges ranges = take_every(others, 2);
+  const Pointers device = interior_pointers(ranges);
+  const UcxCache ucx(ranges);
+  heading("CUDA active; untracked pointers, which go to the emulated driver");
+  for (const std::string tracked : {"0", "10,000"}) {
+    if (tracked != "0") change_all(others, track);
+    enter("host", mapped, kIsHost);
+    enter("host raw", mapped, raw_cuda(0));
+    enter("host ucx", mapped, kUcxMiss);
+    enter("device", device, kIsDevice);
+    enter("device raw", device, raw_cuda(2));
+    enter("device ucx", device, kUcxHit);
+    auto ns = race();
+    row("is_host, mmap, " + tracked + " tracked", ns["host"], "raw call", ns["host raw"]);
+    row("is_device, " + tracked + " tracked", ns["device"], "raw call", ns["device raw"]);
+    if (tracked == "0") continue;
+    row("is_host, mmap, " + tracked + " tracked", ns["host"], "UCX miss", ns["host ucx"]);
+    row("is_device, " + tracked + " tracked", ns["device"], "UCX hit", ns["device ucx"]);
+  }
+  change_all(others, untrack);
+  free_on_device(others);
+  free_on_device(ranges);
+}
+
+void tracked(size_t count, std::ostream &csv) {
+  Ranges ranges = allocate_on_device(count + count / 8);
+  const Ranges spare = take_every(ranges, 9);
+  const Pointers pointers = interior_pointers(ranges);
+  change_all(ranges, track);
+  const UcxCache ucx(ranges);
+  const UmfPool umf(ranges);
+  const BareTable bare(ranges);
+
+  size_t turn = 0;
+  const auto churn = [&] {
+    const Range range = spare[turn++ % spare.size()];
+    require(track(range) && untrack(range), "ptrkind refused a range");
+  };
+  const auto ucx_churn = [&] { kUcxCycle(spare[turn++ % spare.size()]); };
+  const auto allocation = [](const void *ptr) {
+    ptrkind_allocation found;
+    return ptrkind_query_allocation(ptr, &found) == PTRKIND_OK &&
+           static_cast<size_t>(static_cast<const char *>(ptr) - static_cast<char *>(found.base)) < found.size;
+  };
+  for (const int threads : {1, 2}) {
+    const std::string n = std::to_string(threads);
+    enter("is_device" + n, pointers, kIsDevice, threads);
+    enter("query_attr" + n, pointers, kAttrIs<PTRKIND_KIND_DEVICE>, threads);
+    enter("query_allocation" + n, pointers, allocation, threads);
+    enter("ucx" + n, pointers, kUcxHit, threads);
+    enter("umf" + n, pointers, [&umf](const void *ptr) { return umf.owns(ptr); }, threads);
+  }
+  enter("churn", pointers, kIsDevice, 1, churn);
+  enter("ucx churn", pointers, kUcxHit, 1, ucx_churn);
+  enter("roofline", pointers, [&bare](const void *ptr) { return bare.is_device(ptr); });
+  enter("raw", pointers, raw_cuda(2));
+  auto ns = race();
+
+  heading("Tracked: " + std::to_string(count) + " ranges");
+  for (const std::string n : {"1", "2"}) {
+    const std::string suffix = n == "1" ? "" : ", 2 threads";
+    row("is_device" + suffix, ns["is_device" + n], "UCX", ns["ucx" + n]);
+    row("query_attr" + suffix, ns["query_attr" + n], "UCX", ns["ucx" + n]);
+    row("query_allocation" + suffix, ns["query_allocation" + n], "UMF", ns["umf" + n]);
+  }
+  row("is_device, a writer churning", ns["churn"], "UCX", ns["ucx churn"]);
+  row("is_device", ns["is_device1"], "roofline", ns["roofline"]);
+  row("is_device", ns["is_device1"], "raw call", ns["raw"]);
+  csv << count << ',' << ns["roofline"] << ',' << ns["is_device1"] << ',' << ns["query_allocation1"]
+      << ',' << ns["ucx1"] << ',' << ns["umf1"] << '\n';
+  change_all(ranges, untrack);
+  free_on_device(ranges);
+  free_on_device(spare);
+}
+
+void declaring() {
+  heading("CUDA active; a declared range added and removed");
+  for (const size_t count : {16U, 1024U, 10000U, 100000U}) {
+    Ranges ranges = reserve_ranges(mixed_sizes(count + count / 8));
+    Ranges spare = take_every(ranges, 9);
+    const size_t distinct = spare.size();
+    spare.resize(1024);
+    for (size_t i = distinct; i < spare.size(); ++i) spare[i] = spare[i % distinct];
+    change_all(ranges, declare);
+    const UcxCache ucx(ranges);
+    enter("ours", spare, [](Range range) { return declare(range) && untrack(range); });
+    enter("ucx", spare, kUcxCycle);
+    auto ns = race();
+    row(std::to_string(count) + " ranges", ns["ours"], "UCX", ns["ucx"]);
+    change_all(ranges, untrack);
+  }
+}
+
+void run(const char *csv_path) {
+  std::ofstream csv(csv_path);
+  require(csv.good(), "cannot write the CSV file");
+  csv << "ranges,roofline,is_device,query_allocation,UCX,UMF\n";
+  UcxCache::create();
+  const Pointers mapped = interior_pointers(reserve_ranges(mixed_sizes(1024, false)));
+  memory();
+  no_runtime(mapped);
+  Driver::start(Vendor::cuda);
+  proof();
+  untracked(mapped);
+  for (const size_t count : {16U, 1024U, 10000U, 100000U}) tracked(count, csv);
+  declaring();
+}
+
+}  // namespace
+}  // namespace bench
+
+int main(int argc, char **argv) {
+  if (argc != 2) {
+    std::fprintf(stderr, "usage: %s CSV-FILE\nPrints tables, and writes the chart's data.\n", argv[0]);
+    return 2;
+  }
+  std::string interleave = "--benchmark_enable_random_interleaving=true";
+  std::array<char *, 2> options{argv[0], interleave.data()};
+  int option_count = options.size();
+  benchmark::Initialize(&option_count, options.data());
+  try {
+    bench::run(argv[1]);
+  } catch (const std::exception &error) {
+    std::fprintf(stderr, "%s: %s\n", argv[0], error.what());
+    return 1;
+  }
+}
