@@ -27,16 +27,20 @@ void require(bool condition, const char *what) {
 }
 
 void heading(const std::string &title) {
-  std::printf("\n### %s\n\n| Case | ptrkind, ns | Against | ns | Times as fast |\n|---|--:|---|--:|--:|\n",
-              title.c_str());
+  std::printf(
+      "\n### %s\n\n| Case | ptrkind, ns | Against | ns | Times as fast |\n|---|--:|---|--:|--:|\n",
+      title.c_str());
 }
 
 void row(const std::string &name, double ours, const char *peer, double theirs) {
-  std::printf("| %s | %.2f | %s | %.2f | %.2f |\n", name.c_str(), ours, peer, theirs, theirs / ours);
+  std::printf("| %s | %.2f | %s | %.2f | %.2f |\n", name.c_str(), ours, peer, theirs,
+              theirs / ours);
   std::fflush(stdout);
 }
 
-bool declare(Range range) { return ptrkind_declare(range.base, range.size, kDeclared) == PTRKIND_OK; }
+bool declare(Range range) {
+  return ptrkind_declare(range.base, range.size, kDeclared) == PTRKIND_OK;
+}
 bool track(Range range) { return ptrkind_track(range.base, range.size) == PTRKIND_OK; }
 bool untrack(Range range) { return ptrkind_untrack(range.base, range.size) == PTRKIND_OK; }
 
@@ -63,7 +67,8 @@ constexpr auto kAttrIs = [](const void *ptr) {
 // The call that ptrkind makes, with the same five attributes.
 auto raw_cuda(uint64_t expected_type) {
   using Query = int (*)(unsigned, int *, void **, uint64_t);
-  const auto query = reinterpret_cast<Query>(Driver::start(Vendor::cuda).find("cuPointerGetAttributes"));
+  const auto query =
+      reinterpret_cast<Query>(Driver::start(Vendor::cuda).find("cuPointerGetAttributes"));
   return [query, expected_type](const void *ptr) {
     std::array<int, 5> attributes{1, 2, 8, 9, 4};
     std::array<uint64_t, 5> out{};
@@ -148,7 +153,8 @@ void proof() {
       enter("ours", *pointers, kIsHost, threads);
       enter("ucx", *pointers, kUcxMiss, threads);
       auto ns = race();
-      row(std::string("is_host, ") + name + (threads == 1 ? "" : ", 2 threads"), ns["ours"], "UCX", ns["ucx"]);
+      row(std::string("is_host, ") + name + (threads == 1 ? "" : ", 2 threads"), ns["ours"], "UCX",
+          ns["ucx"]);
     }
   }
   require(meter.read().calls == 0, "the proof called the driver");
@@ -199,7 +205,8 @@ void tracked(size_t count, std::ostream &csv) {
   const auto allocation = [](const void *ptr) {
     ptrkind_allocation found;
     return ptrkind_query_allocation(ptr, &found) == PTRKIND_OK &&
-           static_cast<size_t>(static_cast<const char *>(ptr) - static_cast<char *>(found.base)) < found.size;
+           static_cast<size_t>(static_cast<const char *>(ptr) - static_cast<char *>(found.base)) <
+               found.size;
   };
   for (const int threads : {1, 2}) {
     const std::string n = std::to_string(threads);
@@ -270,7 +277,8 @@ void run(const char *csv_path) {
 
 int main(int argc, char **argv) {
   if (argc != 2) {
-    std::fprintf(stderr, "usage: %s CSV-FILE\nPrints tables, and writes the chart's data.\n", argv[0]);
+    std::fprintf(stderr, "usage: %s CSV-FILE\nPrints tables, and writes the chart's data.\n",
+                 argv[0]);
     return 2;
   }
   std::string interleave = "--benchmark_enable_random_interleaving=true";

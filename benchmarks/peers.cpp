@@ -73,7 +73,8 @@ UmfPool::UmfPool(Ranges ranges) : ranges_(std::move(ranges)) {
   }
   for (const Range &range : ranges_) {
     next_ = range.base;
-    if (umfPoolMalloc(pool_, range.size) != range.base) throw std::runtime_error("UMF refused a range");
+    if (umfPoolMalloc(pool_, range.size) != range.base)
+      throw std::runtime_error("UMF refused a range");
   }
 }
 
@@ -86,7 +87,8 @@ UmfPool::~UmfPool() {
 BareTable::BareTable(const Ranges &ranges) : top_(size_t{1} << (48 - kTopShift)) {
   for (const Range &range : ranges) {
     const auto begin = reinterpret_cast<uintptr_t>(range.base);
-    for (uintptr_t page = begin >> kPageShift; page <= (begin + range.size - 1) >> kPageShift; ++page) {
+    for (uintptr_t page = begin >> kPageShift; page <= (begin + range.size - 1) >> kPageShift;
+         ++page) {
       std::unique_ptr<uint8_t[]> &leaf = top_[page / kLeafSize];
       if (!leaf) leaf = std::make_unique<uint8_t[]>(kLeafSize);
       leaf[page % kLeafSize] = 1;

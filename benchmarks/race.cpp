@@ -33,7 +33,7 @@ class Collector : public benchmark::BenchmarkReporter {
 }  // namespace
 
 void enter_passes(const std::string &name, size_t count, const std::function<size_t()> &one_pass,
-                      int threads, const std::function<void()> &alongside) {
+                  int threads, const std::function<void()> &alongside) {
   const auto body = [=](benchmark::State &state) {
     std::atomic<bool> done{false};
     std::thread other;

@@ -92,7 +92,8 @@ TEST(TrackConcurrency, ReadersNeverSeeATornRecordOrLoseASteadyOne) {
     for (std::thread &reader : readers) reader.join();
   }
   EXPECT_EQ(wrong, 0U);
-  for (size_t i = 0; i < kCells; i += 97) EXPECT_EQ(ptrkind_untrack(cell(i), kCellSize), PTRKIND_OK);
+  for (size_t i = 0; i < kCells; i += 97)
+    EXPECT_EQ(ptrkind_untrack(cell(i), kCellSize), PTRKIND_OK);
 }
 
 // The exit status says which check failed.

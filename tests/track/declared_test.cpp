@@ -114,13 +114,15 @@ TEST(Subscription, HearsOfBytesOnlyWhenNothingCoversThem) {
   ASSERT_EQ(ptrkind_untrack(at(kNowhere), 100), PTRKIND_OK);
   EXPECT_THAT(releases.take(), IsEmpty());
   ASSERT_EQ(ptrkind_untrack(at(kNowhere), 100), PTRKIND_OK);
-  EXPECT_THAT(releases.take(), ElementsAre(Release{kNowhere, 40, id}, Release{kNowhere + 60, 40, id}));
+  EXPECT_THAT(releases.take(),
+              ElementsAre(Release{kNowhere, 40, id}, Release{kNowhere + 60, 40, id}));
   ASSERT_EQ(ptrkind_untrack(at(kNowhere + 40), 20), PTRKIND_OK);
   EXPECT_THAT(releases.take(), ElementsAre(Release{kNowhere + 40, 20, id}));
 }
 
 TEST(Subscription, ACallbackMayUntrack) {
-  const ptrkind_release_callback drop_twin = [](const void *ptr, size_t, const ptrkind_allocation *, void *) {
+  const ptrkind_release_callback drop_twin = [](const void *ptr, size_t, const ptrkind_allocation *,
+                                                void *) {
     if (ptr == at(kNowhere)) ptrkind_untrack(at(kNowhere + 10), 10);
   };
   ASSERT_EQ(ptrkind_subscribe(drop_twin, nullptr), PTRKIND_OK);
@@ -134,7 +136,8 @@ TEST(Subscription, ACallbackMayUntrack) {
 
 TEST(Subscription, HasAStatedLimit) {
   const std::array<Releases, PTRKIND_MAX_SUBSCRIPTIONS> all;
-  const ptrkind_release_callback ignore = [](const void *, size_t, const ptrkind_allocation *, void *) {};
+  const ptrkind_release_callback ignore = [](const void *, size_t, const ptrkind_allocation *,
+                                             void *) {};
   EXPECT_EQ(ptrkind_subscribe(ignore, nullptr), PTRKIND_ERROR_LIMIT);
   EXPECT_EQ(ptrkind_subscribe(nullptr, nullptr), PTRKIND_ERROR_INVALID_ARGUMENT);
 }

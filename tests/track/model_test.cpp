@@ -43,7 +43,8 @@ class Model {
 
   void check_every_cell() {
     for (size_t i = 0; i < kCells; ++i) {
-      for (const uintptr_t address : {edges_[i], edges_[i + 1] - 1, edges_[i] + below(size_of(i, i + 1))}) {
+      for (const uintptr_t address :
+           {edges_[i], edges_[i + 1] - 1, edges_[i] + below(size_of(i, i + 1))}) {
         const ptrkind_allocation found = allocation_at(at(address));
         ASSERT_EQ(found.attr.tag, cells_[i].tag) << "cell " << i;
         ASSERT_EQ(found.id, cells_[i].id) << "cell " << i;
@@ -67,13 +68,16 @@ class Model {
   };
 
   uint64_t below(uint64_t limit) { return random_() % limit; }
-  [[nodiscard]] size_t size_of(size_t first, size_t end) const { return edges_[end] - edges_[first]; }
+  [[nodiscard]] size_t size_of(size_t first, size_t end) const {
+    return edges_[end] - edges_[first];
+  }
 
   void add(Range range) {
-    const bool conflicts = std::any_of(&cells_[range.first], cells_.data() + range.end, [&](Cell cell) {
-      return cell.count != 0 && cell.tag != range.tag;
-    });
-    ASSERT_EQ(ptrkind_declare(at(edges_[range.first]), size_of(range.first, range.end), accelerator(range.tag)),
+    const bool conflicts =
+        std::any_of(&cells_[range.first], cells_.data() + range.end,
+                    [&](Cell cell) { return cell.count != 0 && cell.tag != range.tag; });
+    ASSERT_EQ(ptrkind_declare(at(edges_[range.first]), size_of(range.first, range.end),
+                              accelerator(range.tag)),
               conflicts ? PTRKIND_ERROR_CONFLICT : PTRKIND_OK);
     if (conflicts) return;
     const uint64_t highest_before = highest_id_;
@@ -92,13 +96,15 @@ class Model {
     std::vector<Releases::Release> expected;
     for (size_t i = range.first; i < range.end; ++i) {
       if (--cells_[i].count != 0) continue;
-      const bool continues = !expected.empty() && std::get<2>(expected.back()) == cells_[i].id &&
-                             std::get<0>(expected.back()) + std::get<1>(expected.back()) == edges_[i];
+      const bool continues =
+          !expected.empty() && std::get<2>(expected.back()) == cells_[i].id &&
+          std::get<0>(expected.back()) + std::get<1>(expected.back()) == edges_[i];
       if (!continues) expected.emplace_back(edges_[i], 0, cells_[i].id);
       std::get<1>(expected.back()) += size_of(i, i + 1);
       cells_[i] = {};
     }
-    ASSERT_EQ(ptrkind_untrack(at(edges_[range.first]), size_of(range.first, range.end)), PTRKIND_OK);
+    ASSERT_EQ(ptrkind_untrack(at(edges_[range.first]), size_of(range.first, range.end)),
+              PTRKIND_OK);
     ASSERT_EQ(releases_.take(), expected);
   }
 
@@ -123,13 +129,13 @@ TEST_P(TrackModel, AgreesAtEveryStep) {
 }
 
 PTRKIND_INSTANTIATE(TrackModel, (std::vector<Layout>{
-    {"bytes", kNowhere - 100, 2, 1},
-    {"allocations", kNowhere - (1 << 24), 13, 256},
-    {"edges_on_slot_boundaries", kNowhere - (1 << 22), 1, 1 << 16},
-    {"bytes_to_many_gib", kNowhere, 35, 1},
-    {"across_48_bits", (uintptr_t{1} << 48) - (1 << 21), 18, 1},
-    {"scattered_high", uintptr_t{0xff00} << 48, 50, 1},
-}));
+                                    {"bytes", kNowhere - 100, 2, 1},
+                                    {"allocations", kNowhere - (1 << 24), 13, 256},
+                                    {"edges_on_slot_boundaries", kNowhere - (1 << 22), 1, 1 << 16},
+                                    {"bytes_to_many_gib", kNowhere, 35, 1},
+                                    {"across_48_bits", (uintptr_t{1} << 48) - (1 << 21), 18, 1},
+                                    {"scattered_high", uintptr_t{0xff00} << 48, 50, 1},
+                                }));
 
 }  // namespace
 }  // namespace ptrkind::testing

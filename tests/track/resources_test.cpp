@@ -29,7 +29,8 @@ const void *nth(size_t index) { return at(kNowhere + index * 1000); }
 TEST(TrackResources, RunningOutOfMemoryChangesNothingAndUntrackStillWorks) {
   PTRKIND_IN_FRESH_PROCESS();
   size_t count = 0;
-  for (; count < 10; ++count) ASSERT_EQ(ptrkind_declare(nth(count), 500, accelerator(count)), PTRKIND_OK);
+  for (; count < 10; ++count)
+    ASSERT_EQ(ptrkind_declare(nth(count), 500, accelerator(count)), PTRKIND_OK);
   ptrkind_status status = PTRKIND_OK;
   size_t wrong = 0;
   {
@@ -37,7 +38,8 @@ TEST(TrackResources, RunningOutOfMemoryChangesNothingAndUntrackStillWorks) {
     while ((status = ptrkind_declare(nth(count), 500, accelerator(count))) == PTRKIND_OK) ++count;
     wrong += static_cast<size_t>(ptrkind_is_device(nth(count)));
     for (size_t i = 0; i < count; ++i) {
-      wrong += static_cast<size_t>(!ptrkind_is_device(nth(i)) || ptrkind_untrack(nth(i), 500) != PTRKIND_OK ||
+      wrong += static_cast<size_t>(!ptrkind_is_device(nth(i)) ||
+                                   ptrkind_untrack(nth(i), 500) != PTRKIND_OK ||
                                    ptrkind_is_device(nth(i)));
     }
   }

@@ -40,7 +40,8 @@ class Releases {
 
  private:
   static void record(const void *ptr, size_t size, const ptrkind_allocation *facts, void *self) {
-    static_cast<Releases *>(self)->seen_.emplace_back(reinterpret_cast<uintptr_t>(ptr), size, facts->id);
+    static_cast<Releases *>(self)->seen_.emplace_back(reinterpret_cast<uintptr_t>(ptr), size,
+                                                      facts->id);
   }
 
   std::vector<Release> seen_;
