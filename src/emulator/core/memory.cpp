@@ -12,11 +12,7 @@
 namespace ptrkind::emulator {
 namespace {
 
-// The size of a variable that its module does not declare: the number that ends its name, if any.
-size_t size_from_name(const std::string &name) {
-  const size_t size = std::strtoull(&name[name.rfind('_') + 1], nullptr, 10);
-  return size == 0 ? 1024 : size;
-}
+constexpr size_t kUndeclaredSymbolSize = 1024;
 
 using Table = std::map<uintptr_t, Allocation>;
 
@@ -72,7 +68,7 @@ void remove(Allocation &allocation, bool linger) {
 // Reads "... managed ... name[size]" from a line of PTX or HIP source. Any other name exists too.
 std::pair<Place, size_t> declaration_of(const std::string &image, const std::string &name) {
   std::string line = name;
-  size_t size = size_from_name(name);
+  size_t size = kUndeclaredSymbolSize;
   if (const size_t at = image.find(name + "["); at != std::string::npos) {
     const size_t line_start = image.rfind('\n', at) + 1;
     line += image.substr(line_start, at - line_start);
@@ -88,7 +84,9 @@ bool cpu_reaches(Driver driver, Place place) {
 }
 
 Allocation *allocate(Allocation request, size_t alignment, uintptr_t address_offset) {
-  const bool open = cpu_reaches(request.driver, request.place);
+  // Even on an APU, ROCr maps imported memory for the CPU only if it is system memory.
+  const bool imported = request.origin == Origin::kIpc && request.place == Place::kDevice;
+  const bool open = cpu_reaches(request.driver, request.place) && !imported;
   const Block block = take_block(request.size, std::max(alignment, open ? page_size() : kPacking));
   if (block.address == 0) return nullptr;
   if (open && !open_pages(block.address, block.size)) {
@@ -219,7 +217,7 @@ const Allocation *find_exported(Driver driver, uint64_t base, uint64_t id) {
 Allocation *open_exported(const Allocation &source, Driver driver, int device) {
   Allocation *opened = allocate(describe(driver, source.place, source.size, device, Origin::kIpc));
   if (opened == nullptr) return nullptr;
-  if (opened->cpu_can_access()) {
+  if (source.cpu_can_access()) {
     move_bytes(opened->base, source.base, source.size);
   } else {
     opened->contents = source.contents;
