@@ -50,7 +50,7 @@ std::vector<Subject> subjects_of(Driver &driver) {
       subject("ptrkind_is_host", [](const void *ptr) { return ptrkind_is_host(ptr) ? 1 : 0; }),
       subject("ptrkind_query_attr", [](const void *ptr) {
         ptrkind_attr attr;
-        return ptrkind_query_attr(ptr, &attr) + attr.kind;
+        return ptrkind_query_attr(ptr, &attr) == PTRKIND_OK ? int{attr.kind} : -1;
       })};
   const auto add = [&](const char *name, auto call) {
     if (driver.find(name) != nullptr) subjects.push_back(driver_subject(driver, name, call));

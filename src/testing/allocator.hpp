@@ -54,7 +54,7 @@ void allocate_plain(Block &block);
 // Gives the block fresh anonymous pages.
 void map_pages(Block &block);
 
-// Even on an APU, a mapping has only the access that it was granted.
+// Even on an APU, mappings and imports are made for the GPU alone.
 constexpr bool is_cpu_mapped_on_apu(Memory memory) {
   return memory != Memory::virtual_device && memory != Memory::ipc_opened;
 }

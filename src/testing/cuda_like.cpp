@@ -129,8 +129,7 @@ void CudaLike::open_ipc(Block &block) {
 }
 
 void CudaLike::load_symbol(Block &block) {
-  // The emulators read no image, and take the kind and the size from the name.
-  const std::string variable = name_of(block.memory) + ("_" + std::to_string(block.size));
+  const std::string variable = name_of(block.memory);
   const auto image = std::make_shared<std::string>(module_image(block, variable));
   block.undo.emplace_back([image] {});  // HIP reads the image for as long as the module lives.
   void *module = nullptr;

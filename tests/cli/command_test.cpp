@@ -25,14 +25,14 @@ std::string first_on_library_path(const std::string &directory) {
   return "LD_LIBRARY_PATH=" + directory + (rest != nullptr ? std::string(":") + rest : "");
 }
 
-MATCHER_P2(Prints, exit_code, matcher, "") {
-  *result_listener << "it ended with " << arg.exit_code << " after\n" << arg.out << arg.err;
-  return arg.exit_code == exit_code && ::testing::Value(arg.out, matcher);
+using Text = ::testing::Matcher<const std::string &>;
+
+::testing::Matcher<ProcessResult> Prints(int exit_code, const Text &out) {
+  return ::testing::FieldsAre(exit_code, out, ::testing::_);
 }
 
-MATCHER_P2(Complains, exit_code, text, "") {
-  *result_listener << "it ended with " << arg.exit_code << " after\n" << arg.out << arg.err;
-  return arg.exit_code == exit_code && arg.out.empty() && arg.err.find(text) != std::string::npos;
+::testing::Matcher<ProcessResult> Complains(int exit_code, const std::string &message) {
+  return ::testing::FieldsAre(exit_code, "", HasSubstr(message));
 }
 
 TEST(Command, GivesHelpAndItsVersion) {
@@ -146,6 +146,12 @@ TEST(Selftest, NeverCallsAnEmulatorOnTheLibraryPathReal) {
               Prints(0, AllOf(HasSubstr("found in place of the real drivers"),
                               Not(HasSubstr("REAL")), HasSubstr("hip7: 2 emulated devices"),
                               HasSubstr("\n  0 of "), Not(HasSubstr("this driver")))));
+}
+
+// The emulators open no handle of another process, so its arrival shows in their refusal.
+TEST(Selftest, TakesARealDriversIpcHandleFromASecondProcess) {
+  EXPECT_THAT(run({"selftest", "--vendor=cuda"}, {first_on_library_path(emulator_directory())}),
+              Prints(0, ContainsRegex("ipc_opened +unsupported: cuIpcOpenMemHandle_v2 gave 1")));
 }
 
 TEST(Selftest, DisownsAnEmulatorsTimings) {

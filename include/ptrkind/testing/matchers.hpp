@@ -13,6 +13,7 @@
 
 #include <ptrkind/ptrkind.h>
 #include <ptrkind/testing/buffer.hpp>
+#include <ptrkind/testing/process.hpp>
 
 // NOLINTBEGIN(readability-identifier-naming): GoogleTest's names and conventions.
 
@@ -35,6 +36,10 @@ inline void PrintTo(MemoryCase value, std::ostream *os) { *os << name_of(value);
 inline void PrintTo(const Buffer &value, std::ostream *os) {
   *os << name_of(value.memory_case()) << " buffer of " << value.size() << " bytes at "
       << value.data();
+}
+
+inline void PrintTo(const ProcessResult &value, std::ostream *os) {
+  *os << "exit status " << value.exit_code << " after\n" << value.out << value.err;
 }
 
 class AttrMatcher {
