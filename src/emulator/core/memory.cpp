@@ -110,6 +110,7 @@ Allocation *add_device_alias(Allocation &host) {
   alias.access = 0;
   alias.block = take_block(host.size, kPacking);
   if (alias.block.address == 0) return nullptr;
+  alias.base = alias.block.address;
   alias.contents = to_pointer<char>(host.base);
   alias.twin = host.base;
   host.twin = alias.block.address;
