@@ -73,10 +73,11 @@ Outcome then_synchronize(int code) {
   return check(code != 0 ? code : api().cuStreamSynchronize(nullptr));
 }
 
-// The plural call, because it succeeds on memory that the driver does not know.
+// Memory that the driver does not know leaves `out` null.
 Outcome read_handle(int attribute, const void *ptr, void *&out) {
   void *slot = static_cast<void *>(&out);
-  return check(api().cuPointerGetAttributes(1, &attribute, &slot, os::address_of(ptr)));
+  const int code = api().cuPointerGetAttributes(1, &attribute, &slot, os::address_of(ptr));
+  return code == kInvalidValue ? Outcome{} : check(code);
 }
 
 Outcome copy(const Site &site, void *dst, const void *src, size_t size) {

@@ -100,8 +100,16 @@ Outcome copy(const Site &site, void *dst, const void *src, size_t size) {
       [&] { return check_hsa(hsa().hsa_memory_copy(dst, src, size)); });
 }
 
+// An earlier try may have taken effect although it failed.
+Outcome unlock_with_hsa(void *ptr) {
+  PointerInfo info{};
+  info.size = sizeof info;
+  const int code = hsa().hsa_amd_pointer_info(ptr, &info, nullptr, nullptr, nullptr);
+  return check_hsa(code == 0 && info.type == kTypeLocked ? hsa().hsa_amd_memory_unlock(ptr) : code);
+}
+
 Outcome unpin(const Site &site, void *ptr) {
-  if (site.context == &made_by_hsa) return check_hsa(hsa().hsa_amd_memory_unlock(ptr));
+  if (site.context == &made_by_hsa) return unlock_with_hsa(ptr);
   const Outcome outcome =
       without_trace(hip().hipPeekAtLastError(), [&] { return hip().hipHostUnregister(ptr); });
   return outcome.vendor_code == kNotRegistered ? Outcome{} : outcome;  // after a device reset

@@ -128,7 +128,9 @@ Outcome call_extension(const Site &site, const char *name, Arguments... argument
 }
 
 Outcome pin(Site &site, void *ptr, size_t size) {
-  return call_extension<Import>(site, kImportName, ptr, size);
+  // A driver may refuse what another has imported. It can still copy it.
+  const Outcome outcome = call_extension<Import>(site, kImportName, ptr, size);
+  return outcome.vendor_code == kInvalidArgument ? Outcome{PTRKIND_ERROR_UNSUPPORTED} : outcome;
 }
 
 Outcome unpin(const Site &site, void *ptr) {
