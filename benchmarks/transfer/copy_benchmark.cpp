@@ -1,0 +1,88 @@
+// ptrkind_copy against memcpy, and what staging asks of a driver. The emulated CUDA driver is
+// active throughout, so no copy takes the shortcut for a process without a vendor runtime. The
+// times of the staging benchmarks are an emulator's: only their counters say anything about
+// ptrkind.
+#include <benchmark/benchmark.h>
+
+#include <cstring>
+#include <set>
+
+#include <ptrkind/testing/buffer.hpp>
+#include <ptrkind/testing/emulation.hpp>
+#include <ptrkind/transfer.hpp>
+
+namespace {
+
+using ptrkind::testing::Buffer;
+using ptrkind::testing::Memory;
+using ptrkind::testing::Meter;
+using ptrkind::testing::Vendor;
+
+constexpr size_t kMiB = size_t{1} << 20;
+
+// Both ways of copying use the same two buffers, since their placement matters more than the call.
+template <class Copy>
+void copy_on_host(benchmark::State &state, const Copy &copy) {
+  static const Buffer small_buffers(Vendor::cuda, Memory::heap, 8192);
+  static const Buffer large_buffers(Vendor::cuda, Memory::mapped, 2 * kMiB);
+  auto size = static_cast<size_t>(state.range(0));
+  const Buffer &buffers = size < kMiB ? small_buffers : large_buffers;
+  void *src = buffers.data();
+  void *dst = buffers.at(size < kMiB ? 2048 : kMiB);
+  std::memset(buffers.data(), 1, buffers.size());
+  std::memset(dst, 0, size);
+  for ([[maybe_unused]] auto iteration : state) {
+    benchmark::DoNotOptimize(size);
+    copy(dst, src, size);
+    benchmark::ClobberMemory();
+  }
+  if (std::memcmp(dst, src, size) != 0) state.SkipWithError("the copy is wrong");
+}
+
+void host_memcpy(benchmark::State &state) {
+  copy_on_host(state, [](void *dst, const void *src, size_t size) { std::memcpy(dst, src, size); });
+}
+BENCHMARK(host_memcpy)->Arg(8)->Arg(64)->Arg(512)->Arg(kMiB);
+
+void host_ptrkind_copy(benchmark::State &state) {
+  copy_on_host(state,
+               [](void *dst, const void *src, size_t size) { ptrkind_copy(dst, src, size); });
+}
+BENCHMARK(host_ptrkind_copy)->Arg(8)->Arg(64)->Arg(512)->Arg(kMiB);
+
+// A reduction's round trip: into a view on the host, and back.
+void steady_staging(benchmark::State &state) {
+  const Buffer device(Vendor::cuda, Memory::device, static_cast<size_t>(state.range(0)));
+  std::set<void *> addresses;
+  const auto round_trip = [&] {
+    auto view = ptrkind::make_available(device.data(), device.size(), {}, ptrkind::use::read_write);
+    if (!view || view->write_back() != ptrkind::status::ok) state.SkipWithError("staging failed");
+    addresses.insert(view->data());
+  };
+  round_trip();
+  const Meter meter(Vendor::cuda);
+  for ([[maybe_unused]] auto iteration : state) round_trip();
+  const ptrkind_emulator_counters used = meter.read();
+  state.counters["pins"] = static_cast<double>(used.pin_calls);
+  state.counters["allocations"] = static_cast<double>(used.allocations);
+  state.counters["bounce_buffers"] = static_cast<double>(addresses.size());
+  state.counters["driver_calls"] = {static_cast<double>(used.calls),
+                                    benchmark::Counter::kAvgIterations};
+}
+BENCHMARK(steady_staging)->Arg(8)->Arg(kMiB);
+
+void two_gib_between_vendors(benchmark::State &state) {
+  const Buffer src(Vendor::cuda, Memory::device, 2048 * kMiB);
+  const Buffer dst(Vendor::hip7, Memory::device, src.size());
+  ptrkind_trim();
+  const Meter meter(Vendor::cuda);
+  for ([[maybe_unused]] auto iteration : state) {
+    if (ptrkind_copy(dst.data(), src.data(), src.size()) != PTRKIND_OK) {
+      state.SkipWithError("the copy failed");
+    }
+  }
+  state.counters["bounce_MiB"] = static_cast<double>(meter.read().pinned_bytes_live) / kMiB;
+}
+BENCHMARK(two_gib_between_vendors)->Iterations(1)->Unit(benchmark::kMillisecond);
+
+}  // namespace
