@@ -1,0 +1,59 @@
+#!/usr/bin/env bash
+# Builds and installs ptrkind for the consumers: produce.sh <function> <argument>...
+# CTest runs it in a directory where the link `workspace` leads outside the checkout.
+# shellcheck source=tests/packaging/common.sh
+source "$(dirname "$0")/common.sh"
+work=$(realpath workspace)
+
+remove_workspace() {
+  if [[ -L workspace ]]; then rm -rf "$work" workspace; fi
+}
+
+make_workspace() {
+  remove_workspace
+  ln -s "$(mktemp -d -t ptrkind-packaging.XXXXXX)" workspace
+  cp -r "$checkout"/tests/packaging/{consumer,doc_samples} workspace/
+}
+
+# Leaves nothing but the moved prefix for a consumer to depend on by accident.
+install_and_move() {
+  local name=$1
+  cmake --install "$work/$name-build" --prefix "$work/$name-original"
+  mv "$work/$name-original" "$work/$name"
+  rm -r "$work/$name-build"
+  if grep -rIlF -e "$checkout" -e "$work" "$work/$name"; then
+    fail "the files above name a directory of the build"
+  fi
+  expect_full_selftest "$work/$name"
+}
+
+install_shared() {
+  build_ptrkind "$work/shared-build"
+  cpack --config "$work/shared-build/CPackConfig.cmake" -B "$work/archives"
+  install_and_move shared
+  expect_clean_interface "$work/shared/lib"
+}
+
+# install_static <C compiler> <C++ compiler>
+install_static() {
+  CC=$1 CXX=$2 build_ptrkind "$work/static-build" -DBUILD_SHARED_LIBS=OFF
+  install_and_move static
+  [[ -f $work/static/lib/libptrkind.a && ! -e $work/static/lib/libptrkind.so ]] ||
+    fail "BUILD_SHARED_LIBS=OFF was not honoured"
+}
+
+# without_backend <CUDA|HIP|ZE>. A program built against the full library runs on the smaller one.
+without_backend() {
+  local build=$work/without-$1 vendor expected
+  build_ptrkind "$build" "-DPTRKIND_WITH_$1=OFF" -DPTRKIND_BUILD_TOOLS=OFF
+  [[ ! -e $build/CTestTestfile.cmake ]] || fail "BUILD_TESTING=OFF was not honoured"
+  expect_clean_interface "$build/lib"
+  diff <(exports_of "$work/shared/lib/libptrkind.so") <(exports_of "$build/lib/libptrkind.so")
+  for vendor in CUDA HIP ZE; do
+    expected=device
+    [[ $vendor == "$1" ]] && expected=not-built
+    LD_LIBRARY_PATH=$build/lib "$work/shared-by-gcc/classify_vendor" "$vendor" "$expected"
+  done
+}
+
+"$@"
