@@ -27,7 +27,10 @@ class Mismatch : public std::runtime_error {
 };
 
 void expect_ok(ptrkind_status status, const std::string &what) {
-  if (status != PTRKIND_OK) throw Mismatch(what + ": " + ptrkind_status_text(status));
+  if (status == PTRKIND_OK) return;
+  const std::string message = what + ": " + ptrkind_status_text(status);
+  if (status == PTRKIND_ERROR_UNSUPPORTED) throw testing::Unsupported(message);
+  throw Mismatch(message);
 }
 
 // A driver that will not allocate what it should counts as a mismatch too.
@@ -59,7 +62,13 @@ ptrkind_attr observe(Driver &driver, const void *ptr, MemoryCheck &check) {
   check.cpu_can_read = testing::cpu_can_read(ptr);
   check.raw = ask_driver(driver, check.device, ptr);
   check.answer = ptrkind_kind_name(PTRKIND_KIND_UNKNOWN);
-  const ptrkind_attr attr = classify(ptr);
+  // Older HSA runtimes cannot place virtual memory, and with no HIP nothing else can.
+  ptrkind_attr attr;
+  if (driver.vendor() == Vendor::hsa &&
+      ptrkind_query_attr(ptr, &attr) == PTRKIND_ERROR_UNCONFIRMED) {
+    throw testing::Unsupported(ptrkind_status_text(PTRKIND_ERROR_UNCONFIRMED));
+  }
+  attr = classify(ptr);
   check.answer = describe(attr);
   check.domain = ptrkind_domain_name(ptrkind_attr_domain(attr));
   return attr;

@@ -52,7 +52,9 @@ Truth truth_of(Vendor vendor, const detail::Block &block) {
   ptrkind_attr attr = ptrkind_attr_make(facts.kind, backend_of(vendor), block.device);
   if (block.memory == Memory::virtual_host_denied) attr.flags = PTRKIND_FLAG_CPU_DENIED;
   if (block.cpu_mapped && facts.kind == PTRKIND_KIND_DEVICE) attr.flags = PTRKIND_FLAG_CPU_MAPPED;
-  return {attr, facts.origin, block.data, block.size};
+  // Level Zero has no registration: it imports the application's pages as an allocation.
+  const bool imported = vendor == Vendor::ze && block.memory == Memory::registered;
+  return {attr, imported ? PTRKIND_ORIGIN_IMPORTED : facts.origin, block.data, block.size};
 }
 
 bool bounds_agree(const Truth &truth, Memory memory, const ptrkind_allocation &answer) {

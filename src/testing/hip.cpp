@@ -60,7 +60,7 @@ class HipDriver final : public CudaLike {
     for (int device = 0; device < device_count(); ++device) agents_.push_back(find_agent(device));
   }
 
-  // HIP_VISIBLE_DEVICES renumbers HIP's devices, and not HSA's.
+  // By PCI address, so that the truth rests on HIP's own numbering.
   void *find_agent(int device) const {
     const auto attribute = [&](int which) {
       unsigned value = 0;

@@ -1,6 +1,9 @@
 #include "hsa.hpp"
 
+#include <algorithm>
 #include <array>
+#include <cstdlib>
+#include <sstream>
 
 #include "vendor_abi.hpp"
 
@@ -26,6 +29,32 @@ void HsaDriver::initialize() {
     check("hsa_agent_get_info", agent, kAgentDeviceType, &type);
     if (type == kGpu) gpus_.push_back(agent);
     if (type == kCpu && cpu_ == nullptr) cpu_ = agent;
+  }
+  put_visible_gpus_first();
+}
+
+// HSA has no ordinals, so ptrkind gives its GPUs the ones that HIP would.
+void HsaDriver::put_visible_gpus_first() {
+  const char *visible = std::getenv("HIP_VISIBLE_DEVICES");
+  if (visible == nullptr || *visible == '\0') visible = std::getenv("CUDA_VISIBLE_DEVICES");
+  if (visible == nullptr) return;
+  const std::vector<void *> listed = gpus_;
+  const auto named = [&](const std::string &item) -> void * {
+    for (std::size_t index = 0; index < listed.size(); ++index) {
+      std::array<char, 32> uuid{};
+      check("hsa_agent_get_info", listed[index], kAgentUuid, uuid.data());
+      const bool by_uuid =
+          item.rfind("GPU-", 0) == 0 && std::string(uuid.data()).rfind(item, 0) == 0;
+      if (by_uuid || item == std::to_string(index)) return listed[index];
+    }
+    return nullptr;
+  };
+  auto rest = gpus_.begin();
+  std::istringstream items(visible);
+  for (std::string item; std::getline(items, item, ',');) {
+    void *gpu = named(item);
+    if (gpu == nullptr) break;
+    rest = std::stable_partition(rest, gpus_.end(), [gpu](void *other) { return other == gpu; });
   }
 }
 

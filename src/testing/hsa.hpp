@@ -13,13 +13,14 @@ class HsaDriver final : public Allocator {
   [[nodiscard]] void *device_handle(int device) const override;
   void allocate(Block &block) override { allocate_on(device_handle(block.device), block); }
 
-  // HIP numbers the GPUs in its own way, so these take an agent.
+  // HIP finds its devices' agents for itself, so these take an agent.
   void allocate_on(void *gpu, Block &block);
   [[nodiscard]] bool is_apu(void *gpu) const;
   [[nodiscard]] bool is_at(void *gpu, unsigned pci_domain, unsigned bus, unsigned slot) const;
 
  private:
   void initialize() override;
+  void put_visible_gpus_first();
   void *pool_of(void *agent, unsigned grain) const;
   void allocate_from(void *pool, Block &block);
   void map_virtual(void *gpu, Block &block);

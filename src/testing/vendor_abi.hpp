@@ -59,6 +59,7 @@ namespace vendor_abi::hsa {
 constexpr int kAgentDeviceType = 17;
 constexpr int kAgentBdf = 0xA006;
 constexpr int kAgentDomain = 0xA00F;
+constexpr int kAgentUuid = 0xA011;
 constexpr int kAgentMemoryProperties = 0xA114;
 constexpr unsigned kApuBit = 1;  // The header writes it as (1 << 0), but it is a bit's index.
 constexpr int kCpu = 0;

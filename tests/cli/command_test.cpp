@@ -111,6 +111,20 @@ TEST(Selftest, AcceptsWhatDriversAreKnownToDo) {
               Prints(0, HasSubstr("ze: 3 emulated devices")));
 }
 
+TEST(Selftest, ReportsWhatAnOlderDriverCannotTellAsUnsupported) {
+  EXPECT_THAT(run({"selftest", "--drivers=emulated", "--vendor=hsa", "--vendor=cuda"},
+                  {"PTRKIND_EMULATOR_SWITCHES=hsa_vmm_is_reserved,cuda_no_mapping_attributes"}),
+              Prints(0, HasSubstr("unsupported: HSA cannot place this memory")));
+}
+
+TEST(Selftest, FollowsTheOrderOfVisibleDevices) {
+  for (const char *vendor : {"cuda", "hip6", "hsa"}) {
+    EXPECT_THAT(
+        run({"selftest", "--drivers=emulated", "--vendor", vendor}, {"CUDA_VISIBLE_DEVICES=1,0"}),
+        Prints(0, HasSubstr("2 emulated devices")));
+  }
+}
+
 TEST(Selftest, FailsWhenADriverIsNotUnderstood) {
   EXPECT_THAT(selftest({"PTRKIND_EMULATOR_SWITCHES=ze_unknown_type"}),
               Prints(1, AllOf(ContainsRegex("device +unknown [^\n]*MISMATCH: query_attr"),
