@@ -145,6 +145,16 @@ TEST(Copy, BetweenLevelZeroDrivers) {
   EXPECT_EQ(meter.read().pinned_bytes_live, 0U);
 }
 
+TEST(Copy, ADriverIsNeverGivenAnotherVendorsManagedMemory) {
+  PTRKIND_IN_FRESH_PROCESS();
+  const Buffer device(Vendor::cuda, Memory::device);
+  const Meter meter(Vendor::cuda);
+  EXPECT_TRUE(copies(device, {Vendor::ze, Memory::pinned}));
+  EXPECT_EQ(meter.read().pin_calls, 0U);
+  EXPECT_TRUE(copies(device, {Vendor::ze, Memory::managed}));
+  EXPECT_EQ(meter.read().pin_calls, 1U);
+}
+
 // Three parts of host memory, one of them registered, and then a part that cannot be touched.
 class PartlyRegistered : public VendorTest {
  protected:
@@ -169,6 +179,7 @@ TEST_P(PartlyRegistered, CopiesAcrossTheRegistrationsEdges) {
   char *memory = map_and_register(kPart);
   const Buffer device = buffer(Memory::device, kPart);
   Bytes host(kPart);
+  const Meter meter(vendor());
   for (const std::size_t offset : {kPart / 2, kPart + kPart / 2}) {
     const Bytes bytes = pattern(kPart, static_cast<unsigned>(offset % 251));
     ASSERT_EQ(copy(memory + offset, bytes.data(), kPart), status::ok);
@@ -178,6 +189,8 @@ TEST_P(PartlyRegistered, CopiesAcrossTheRegistrationsEdges) {
     ASSERT_EQ(copy(host.data(), memory + offset, kPart), status::ok);
     EXPECT_EQ(host, bytes);
   }
+  // The emulators would accept such a range, so look for the bounce buffer that it went through.
+  EXPECT_EQ(meter.read().pin_calls, 1U);
 }
 
 TEST_P(PartlyRegistered, RefusesARunFromARegistrationIntoNothing) {

@@ -157,7 +157,7 @@ TEST_P(DriverStateOnVendor, AForkedChildNeverEntersTheInheritedDriver) {
   const Buffer device = buffer(Memory::device);
   auto on_device = make_available(host, sizeof host, gpu(vendor()), use::write);
   auto on_host = make_available(device.data(), kSize, kCpu, use::write);
-  ASSERT_TRUE(make_available(device.data(), kSize, kCpu, use::write));  // leaves one idle
+  const void *idle = make_available(device.data(), kSize, kCpu, use::write)->data();
   const pid_t child = fork();
   if (child == 0) {
     const Meter meter(vendor());
@@ -165,7 +165,8 @@ TEST_P(DriverStateOnVendor, AForkedChildNeverEntersTheInheritedDriver) {
         copy(host, device.data(), 8) == status::forked && copy(host, host + 8, 8) == status::ok &&
         on_device->write_back() == status::forked && on_device->reset() == status::forked &&
         on_host->reset() == status::ok && trim() == status::ok && meter.read().calls == 0;
-    _exit(right ? 0 : 1);
+    // Something else may lie where the parent's idle buffer was, so it must not be unmapped.
+    _exit(right && cpu_can_read(idle) ? 0 : 1);
   }
   int exit_status = -1;
   waitpid(child, &exit_status, 0);
