@@ -1,0 +1,21 @@
+// Watches, and can refuse, the memory that ptrkind's libraries ask for. Linking this replaces
+// malloc, calloc, mmap and munmap with functions that pass each call on.
+#pragma once
+
+#include <cstdint>
+
+namespace ptrkind::testing {
+
+// Call before there are other threads.
+void watch_allocations();
+
+// While set, ptrkind's requests fail. Those of the emulators and the C++ library never do.
+void refuse_allocations(bool refuse);
+
+uint64_t allocation_requests();
+uint64_t refused_allocations();
+
+// The whole heap, and what ptrkind has mapped.
+uint64_t allocated_bytes();
+
+}  // namespace ptrkind::testing

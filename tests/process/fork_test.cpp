@@ -1,0 +1,120 @@
+// A child never enters a driver that its parent had started, and never calls its memory host.
+#include <link.h>
+
+#include <future>
+#include <thread>
+
+#include "query/support.hpp"
+
+namespace ptrkind::testing {
+namespace {
+
+void expect_inherited(const Buffer &device) {
+  const uint64_t calls = driver_calls();
+  const ptrkind_backend backend = backend_of(device.memory_case().vendor);
+  EXPECT_EQ(expect_unknown(device.data(), PTRKIND_ERROR_FORKED).backend, backend);
+  expect_unknown(unproven_host(), PTRKIND_ERROR_FORKED);
+  expect_plain_host(proven_host());
+  EXPECT_EQ(backend_info(backend).failure, PTRKIND_ERROR_FORKED);
+  ptrkind_device_info info;
+  EXPECT_NE(ptrkind_query_device(backend, 0, &info), PTRKIND_OK);
+  EXPECT_EQ(driver_calls(), calls);
+}
+
+using Fork = VendorTest;
+
+TEST_P(Fork, LeavesChildAndGrandchildOnlyProvenMemory) {
+  const Buffer device = buffer(Memory::device);
+  EXPECT_THAT(device, IsDevice());
+  in_child([&] {
+    expect_inherited(device);
+    in_child([&] { expect_inherited(device); });
+  });
+  EXPECT_THAT(device, IsDevice());
+}
+
+TEST_P(Fork, SeesADriverStartedAfterTheLastQuery) {
+  Driver::load(vendor());
+  expect_plain_host(unproven_host());
+  const Buffer device = buffer(Memory::device);
+  in_child([&] { expect_inherited(device); });
+}
+
+TEST_P(Fork, SeesADriverLoadedAfterTheLastQuery) {
+  expect_plain_host(unproven_host());
+  const Buffer device = buffer(Memory::device);
+  in_child([&] { expect_inherited(device); });
+}
+
+TEST_P(Fork, SeesADriverInAParentThatNeverQueriedAndMakesNoContext) {
+  const Buffer device = buffer(Memory::device);
+  const Meter meter(vendor());
+  in_child([&] { expect_inherited(device); });
+  EXPECT_EQ(meter.read().contexts_created, 0U);
+}
+
+TEST_P(Fork, CountsADriverThatCannotBeAskedAsInherited) {
+  const Buffer device = buffer(Memory::device);
+  const Fault fault(first_asked(vendor()));
+  in_child([&] { expect_inherited(device); });
+}
+
+TEST_P(Fork, FromAParentThatNeverInitializedWorksInFull) {
+  Driver::load(vendor());
+  expect_plain_host(unproven_host());
+  in_child([] {
+    expect_plain_host(unproven_host());
+    EXPECT_THAT(buffer(Memory::device), IsDevice(backend(), 0));
+  });
+  EXPECT_EQ(counters(first_asked(vendor())).initializations, 0U);
+}
+
+PTRKIND_INSTANTIATE(Fork, gpu_vendors());
+
+TEST(ForkedChild, DoesNotBelieveAnInheritedCudaThatAnswers) {
+  const Switch answers("cuda_forked_answers");
+  const Buffer device(Vendor::cuda, Memory::device);
+  in_child([&] { expect_inherited(device); });
+}
+
+TEST(ForkedChild, CanUseAVendorThatItsParentDidNot) {
+  Driver::start(Vendor::cuda);
+  in_child([] { EXPECT_THAT(Buffer(Vendor::hip7, Memory::device), IsDevice()); });
+}
+
+// The child inherits the lock of the library list, held by a thread that it does not have. A parent
+// that has libraries still to look at waits for the walk, so the walker does not wait for ever.
+void in_child_while_list_is_walked(const std::function<void()> &body) {
+  static std::promise<void> walking;
+  static std::promise<void> forked;
+  std::thread walker([] {
+    dl_iterate_phdr(
+        [](dl_phdr_info *, size_t, void *) {
+          walking.set_value();
+          forked.get_future().wait_for(std::chrono::seconds(1));
+          return 1;
+        },
+        nullptr);
+  });
+  walking.get_future().wait();
+  in_child(body);
+  forked.set_value();
+  walker.join();
+}
+
+TEST(ForkDuringLibraryWalk, HangsNeitherSideOnceWarm) {
+  expect_plain_host(unproven_host());
+  in_child_while_list_is_walked([] { expect_plain_host(unproven_host()); });
+}
+
+TEST(ForkDuringLibraryWalk, HangsNeitherSideAndHidesNoNewRuntime) {
+  const Buffer device(Vendor::cuda, Memory::device);
+  in_child_while_list_is_walked([&] {
+    EXPECT_THAT(device, HasKind(PTRKIND_KIND_UNKNOWN));
+    EXPECT_FALSE(ptrkind_is_host(device.data()));
+    EXPECT_TRUE(ptrkind_is_cpu_accessible(proven_host()));
+  });
+}
+
+}  // namespace
+}  // namespace ptrkind::testing

@@ -1,0 +1,41 @@
+// Queries before main and after it. Exits with 0 if every answer is right.
+#include <cstdio>
+#include <cstdlib>
+
+#include <ptrkind/ptrkind.h>
+#include <ptrkind/testing/buffer.hpp>
+
+namespace ptrkind::testing {
+namespace {
+
+std::vector<Buffer> *buffers;  // never destroyed
+
+void check(const char *when) {
+  bool right = ptrkind_is_host(buffers) && ptrkind_is_host(static_cast<void *>(&buffers));
+  for (const Buffer &buffer : *buffers) {
+    ptrkind_allocation allocation;
+    right = right && ptrkind_query_allocation(buffer.data(), &allocation) == PTRKIND_OK &&
+            buffer.mismatch(allocation).empty();
+  }
+  if (right) return;
+  fprintf(stderr, "a wrong answer %s\n", when);
+  _Exit(1);
+}
+
+// The earliest priority there is: before a static libptrkind's own constructors.
+__attribute__((constructor(101))) void before_main() {
+  // Registered before the first query, so it runs after any handler that a query might register.
+  atexit([] { check("in an exit handler"); });
+  buffers = new std::vector<Buffer>;
+  check("before any driver is loaded");
+  for (const MemoryCase memory_case : ordinary_cases()) buffers->emplace_back(memory_case);
+  buffers->emplace_back(Vendor::host, Memory::mapped);
+  check("in a static constructor");
+}
+
+__attribute__((destructor(101))) void after_main() { check("in a static destructor"); }
+
+}  // namespace
+}  // namespace ptrkind::testing
+
+int main() { ptrkind::testing::check("in main"); }

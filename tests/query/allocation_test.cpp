@@ -1,0 +1,185 @@
+// Bounds, identity, origin, export and placement.
+#include "query/reservation.hpp"
+
+namespace ptrkind::testing {
+namespace {
+
+ptrkind_sameness sameness(const ptrkind_allocation &kept, const void *ptr) {
+  const ptrkind_allocation fresh = allocation_at(ptr);
+  return ptrkind_same_allocation(&kept, &fresh);
+}
+
+// The most that a vendor's ids can prove.
+ptrkind_sameness best_sameness(Vendor vendor) {
+  if (vendor == Vendor::cuda) return PTRKIND_SAMENESS_CERTAIN;
+  return vendor == Vendor::ze || vendor == Vendor::hsa ? PTRKIND_SAMENESS_UNKNOWN
+                                                       : PTRKIND_SAMENESS_LIKELY;
+}
+
+using Allocation = VendorTest;
+
+TEST_P(Allocation, HasTheSameBoundsFromEveryByte) {
+  for (const Memory memory : ordinary_memory(vendor())) {
+    SCOPED_TRACE(name_of(memory));
+    const Buffer subject = buffer(memory, 3 * Buffer::kDefaultSize);
+    for (const size_t offset : {size_t{0}, subject.size() - 1}) {
+      const ptrkind_allocation allocation = allocation_at(subject.at(offset));
+      EXPECT_EQ(allocation.base, subject.data());
+      EXPECT_EQ(allocation.size, subject.truth().size);
+    }
+  }
+}
+
+TEST_P(Allocation, KeepsAllSixtyFourBitsOfItsSize) {
+  const Buffer huge = buffer(Memory::device, 5120 * kMiB);
+  const ptrkind_allocation allocation = allocation_at(huge.at(huge.size() - 1));
+  EXPECT_EQ(allocation.base, huge.data());
+  EXPECT_EQ(allocation.size, huge.size());
+}
+
+TEST_P(Allocation, NamesItsNativeDevice) {
+  const ptrkind_allocation allocation = allocation_at(buffer(Memory::device, 256, 1).data());
+  EXPECT_EQ(allocation.attr.device, 1);
+  EXPECT_EQ(allocation.device_handle, driver().device_handle(1));
+  EXPECT_EQ(allocation.context, vendor() == Vendor::cuda ? driver().context(1) : nullptr);
+}
+
+TEST_P(Allocation, IsTheSameWhileItLivesAndDiffersFromItsNeighbour) {
+  const Buffer first = buffer(Memory::device);
+  const Buffer second = buffer(Memory::device);
+  const ptrkind_allocation kept = allocation_at(first.data());
+  EXPECT_EQ(sameness(kept, first.at(100)), best_sameness(vendor()));
+  EXPECT_EQ(sameness(kept, second.data()), PTRKIND_SAMENESS_DIFFERENT);
+}
+
+TEST_P(Allocation, AtAReusedAddressHasTheNewKindAndANewId) {
+  Buffer subject = buffer(Memory::device);
+  const ptrkind_allocation kept = allocation_at(subject.data());
+  for (const Memory memory : {Memory::device, Memory::pinned}) {
+    subject.free();
+    subject = buffer(memory);
+    ASSERT_EQ(subject.data(), kept.base);
+    EXPECT_THAT(subject, IsClassifiedLike(subject));
+    const bool no_evidence = vendor() == Vendor::hsa && memory == Memory::device;
+    EXPECT_EQ(sameness(kept, subject.data()),
+              no_evidence ? PTRKIND_SAMENESS_UNKNOWN : PTRKIND_SAMENESS_DIFFERENT);
+  }
+}
+
+TEST_P(Allocation, IsAnsweredAlikeWhetherTrackedOrNot) {
+  for (const Memory memory : every_memory(vendor())) {
+    SCOPED_TRACE(name_of(memory));
+    const Buffer subject = buffer(memory);
+    const ptrkind_allocation before = allocation_at(subject.at(8));
+    ASSERT_OK(ptrkind_track(subject.data(), subject.size()));
+    const ptrkind_allocation tracked = allocation_at(subject.at(8));
+    ASSERT_OK(ptrkind_untrack(subject.data(), subject.size()));
+    for (const ptrkind_allocation &later : {tracked, allocation_at(subject.at(8))}) {
+      EXPECT_NE(ptrkind_same_allocation(&before, &later), PTRKIND_SAMENESS_DIFFERENT);
+      EXPECT_EQ(later.origin, before.origin);
+    }
+  }
+}
+
+PTRKIND_INSTANTIATE(Allocation, every_gpu_vendor());
+
+TEST(PlainHostMemory, HasNoBoundsAndNoIdentity) {
+  Driver::start(Vendor::cuda);
+  const ptrkind_allocation allocation = allocation_at(unproven_host());
+  EXPECT_EQ(allocation.base, nullptr);
+  EXPECT_EQ(allocation.size, 0U);
+  EXPECT_EQ(allocation.origin, PTRKIND_ORIGIN_UNKNOWN);
+  EXPECT_EQ(sameness(allocation, unproven_host()), PTRKIND_SAMENESS_UNKNOWN);
+}
+
+TEST(CudaAllocation, FromCuMemAllocIsPlainAndExportable) {
+  const ptrkind_allocation allocation = allocation_at(Buffer(Vendor::cuda, Memory::device).data());
+  EXPECT_EQ(allocation.origin, PTRKIND_ORIGIN_PLAIN);
+  EXPECT_EQ(allocation.ipc, PTRKIND_IPC_HANDLE);
+}
+
+TEST(CudaAllocation, FromAPoolHasItsRealDeviceAndNoLegacyIpc) {
+  const Buffer pooled(Vendor::cuda, Memory::device_pool, 256, 1);
+  const ptrkind_allocation allocation = allocation_at(pooled.data());
+  EXPECT_THAT(allocation.attr, IsDevice(PTRKIND_BACKEND_CUDA, 1));
+  EXPECT_EQ(allocation.origin, PTRKIND_ORIGIN_POOL);
+  EXPECT_EQ(allocation.ipc & PTRKIND_IPC_HANDLE, 0U);
+}
+
+TEST(CudaAllocation, InVirtualMemoryOffersOnlyItsAllowedHandleTypes) {
+  constexpr int kFileDescriptor = 1;
+  Reservation reservation(Vendor::cuda, 2);
+  reservation.map(0, Reservation::device(0), kFileDescriptor);
+  reservation.map(1, Reservation::device(0));
+  const ptrkind_allocation allocation = allocation_at(reservation.slot(0));
+  EXPECT_THAT(allocation.attr, IsDevice(PTRKIND_BACKEND_CUDA, 0));
+  EXPECT_EQ(allocation.origin, PTRKIND_ORIGIN_VIRTUAL);
+  EXPECT_EQ(allocation.ipc, PTRKIND_IPC_FD);
+  EXPECT_EQ(allocation_at(reservation.slot(1)).ipc, 0U);
+}
+
+TEST(CudaAllocation, InAnotherLibrarysContextIsDeviceMemory) {
+  const Driver &cuda = Driver::start(Vendor::cuda);
+  void *context = nullptr;
+  void *ptr = nullptr;
+  cuda.check("cuCtxCreate_v2", &context, 0, 1);
+  cuda.check("cuMemAlloc_v2", &ptr, 256);
+  cuda.check("cuCtxPopCurrent_v2", &context);
+  EXPECT_THAT(ptr, IsDevice(PTRKIND_BACKEND_CUDA, 1));
+  EXPECT_EQ(allocation_at(ptr).context, context);
+}
+
+TEST(OpenedIpcMemory, IsNotOfferedForExportAgain) {
+  for (const Vendor vendor : {Vendor::cuda, Vendor::hip6}) {
+    const ptrkind_allocation allocation = allocation_at(Buffer(vendor, Memory::ipc_opened).data());
+    EXPECT_THAT(allocation.attr, IsDevice());
+    EXPECT_EQ(allocation.ipc & PTRKIND_IPC_HANDLE, 0U) << name_of(vendor);
+  }
+}
+
+TEST(PooledLevelZeroBlocks, ShareAnIdThatProvesNothing) {
+  const Switch pooled("ze_pooled");
+  Buffer first(Vendor::ze, Memory::device);
+  const Buffer second(Vendor::ze, Memory::device);
+  const ptrkind_allocation kept = allocation_at(first.data());
+  ASSERT_EQ(allocation_at(second.data()).id, kept.id);
+  EXPECT_EQ(sameness(kept, second.data()), PTRKIND_SAMENESS_DIFFERENT);
+  first.free();
+  first = Buffer(Vendor::ze, Memory::device);
+  ASSERT_EQ(first.data(), kept.base);
+  EXPECT_EQ(sameness(kept, first.data()), PTRKIND_SAMENESS_UNKNOWN);
+}
+
+TEST(HipIds, TellAllocationsApartAsTheyWrap) {
+  const Switch wraps("hip_id_wraps");
+  Buffer subject(Vendor::hip6, Memory::device);
+  const uint64_t first_id = allocation_at(subject.data()).id;
+  for (int round = 0; round < 64; ++round) {
+    const ptrkind_allocation kept = allocation_at(subject.data());
+    subject.free();
+    subject = Buffer(Vendor::hip6, Memory::device);
+    EXPECT_LE(sameness(kept, subject.data()), PTRKIND_SAMENESS_UNKNOWN);
+  }
+  EXPECT_LT(allocation_at(subject.data()).id, first_id);
+}
+
+TEST(Placement, OfHostMemoryTouchesNoPage) {
+  const auto page_size = static_cast<size_t>(sysconf(_SC_PAGESIZE));
+  void *untouched = offset_by(unproven_host(), 4 * page_size);
+  ptrkind_placement placement;
+  ASSERT_OK(ptrkind_query_placement(untouched, &placement));
+  EXPECT_EQ(placement.page_size, page_size);
+  EXPECT_EQ(placement.numa_node, -1);
+}
+
+TEST(Placement, OfDeviceMemoryHasNoNumaNodeAndNoHostPageSize) {
+  for (const Vendor vendor : gpu_vendors()) {
+    ptrkind_placement placement;
+    ASSERT_OK(ptrkind_query_placement(Buffer(vendor, Memory::device).data(), &placement));
+    EXPECT_EQ(placement.numa_node, -1);
+    EXPECT_EQ(placement.page_size != 0, vendor == Vendor::ze) << name_of(vendor);
+  }
+}
+
+}  // namespace
+}  // namespace ptrkind::testing
