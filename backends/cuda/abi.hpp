@@ -6,6 +6,7 @@
 // clang-format off
 #define PTRKIND_CUDA_CONSTANTS(X) \
   X(kSuccess,            CUDA_SUCCESS, 0) \
+  X(kInvalidValue,       CUDA_ERROR_INVALID_VALUE, 1) \
   X(kNotInitialized,     CUDA_ERROR_NOT_INITIALIZED, 3) \
   X(kDeinitialized,      CUDA_ERROR_DEINITIALIZED, 4) \
   X(kStubLibrary,        CUDA_ERROR_STUB_LIBRARY, 34) \

@@ -21,8 +21,9 @@ int probe() {
   int attribute = kPointerType;
   uint64_t type = 0;
   void *slot = &type;
-  return binding.get()->cuPointerGetAttributes(1, &attribute, &slot,
-                                               reinterpret_cast<uintptr_t>(&type));
+  const int result = binding.get()->cuPointerGetAttributes(1, &attribute, &slot,
+                                                           reinterpret_cast<uintptr_t>(&type));
+  return result == kInvalidValue ? kSuccess : result;  // a refusal of plain memory: it is awake
 }
 
 uint32_t capabilities_of(const Api &api, int device) {

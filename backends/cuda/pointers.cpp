@@ -62,6 +62,14 @@ ptrkind_status probe_cpu_access(const Api &api, uint64_t address, ptrkind_attr &
   return PTRKIND_OK;
 }
 
+// The plural query is documented to succeed on plain memory, but peers have seen it refuse. From
+// the singular query, that refusal is the documented way to say "not mine".
+bool is_disowned(const Api &api, uint64_t address) {
+  uint64_t type = 0;
+  return api.cuPointerGetAttribute != nullptr &&
+         api.cuPointerGetAttribute(&type, kPointerType, address) == kInvalidValue;
+}
+
 inline ptrkind_status ask(const Api &api, uint64_t address, Answer &answer, ptrkind_attr &out) {
   int attributes[] = {kPointerContext, kPointerType, kPointerIsManaged, kPointerOrdinal,
                       kPointerHostAddress};
@@ -69,7 +77,8 @@ inline ptrkind_status ask(const Api &api, uint64_t address, Answer &answer, ptrk
                    &answer.host_address};
   const int result = api.cuPointerGetAttributes(std::size(slots), attributes, slots, address);
   if (result != kSuccess) {
-    const ptrkind_status status = status_of_error(result);
+    const ptrkind_status status =
+        result == kInvalidValue && is_disowned(api, address) ? PTRKIND_OK : status_of_error(result);
     out = status == PTRKIND_OK ? kPlainHost : unknown_attr(PTRKIND_BACKEND_CUDA, result);
     return status;
   }
