@@ -6,6 +6,7 @@
 // clang-format off
 #define PTRKIND_HSA_CONSTANTS(X) \
   X(kSuccess,             HSA_STATUS_SUCCESS, 0) \
+  X(kInvalidAllocation,   HSA_STATUS_ERROR_INVALID_ALLOCATION, 0x1003) \
   X(kOutOfResources,      HSA_STATUS_ERROR_OUT_OF_RESOURCES, 0x1008) \
   X(kNotInitialized,      HSA_STATUS_ERROR_NOT_INITIALIZED, 0x100B) \
   X(kTypeUnknown,         HSA_EXT_POINTER_TYPE_UNKNOWN, 0) \

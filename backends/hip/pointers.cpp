@@ -65,12 +65,13 @@ ptrkind_status fail_call(ptrkind_attr &out, int result) {
 
 // Virtual memory on the host faults unless the CPU was granted access.
 ptrkind_status probe_cpu_access(const hsa::Api &api, const void *ptr, hsa::Handle cpu,
-                                ptrkind_attr &out) {
+                                bool is_confirmed, ptrkind_attr &out) {
   if (api.hsa_amd_vmem_get_access == nullptr) {
     return fail(out, PTRKIND_ERROR_MISSING_SYMBOL, PTRKIND_BACKEND_HIP);
   }
   int permission = 0;
   const int result = api.hsa_amd_vmem_get_access(const_cast<void *>(ptr), &permission, cpu);
+  if (result == hsa::kInvalidAllocation && is_confirmed) return PTRKIND_OK;  // not a mapping
   if (result != hsa::kSuccess) return fail_call(out, result);
   if (permission != hsa::kPermissionReadWrite) out = with_flags(out, PTRKIND_FLAG_CPU_DENIED);
   return PTRKIND_OK;
@@ -120,7 +121,8 @@ ptrkind_status interpret(const hsa::Api &api, const void *ptr, Need need,
     if (answer.kind == PTRKIND_KIND_PINNED || answer.kind == PTRKIND_KIND_MANAGED) out = answer;
   }
   if (out.kind != PTRKIND_KIND_PINNED || info.type < hsa::kTypeReserved) return PTRKIND_OK;
-  return probe_cpu_access(api, ptr, owner.type == Owner::cpu ? info.owner : cpu_agent(api), out);
+  return probe_cpu_access(api, ptr, owner.type == Owner::cpu ? info.owner : cpu_agent(api),
+                          info.type == hsa::kTypeReserved, out);
 }
 
 inline ptrkind_status ask(const void *ptr, Need need, hsa::PointerInfo &info, ptrkind_attr &out) {
@@ -147,9 +149,11 @@ ptrkind_status describe(const void *ptr, ptrkind_allocation &out) {
 
   const HipCalls hip;
   if (is_owned(hip.classify(ptr))) hip.describe(ptr, out);
-  // For a reserved address HSA's bounds may be the reservation's, not the mapping's.
-  if (out.size == 0 && (info.type != hsa::kTypeReserved || out.attr.kind == PTRKIND_KIND_MANAGED) &&
-      !set_bounds(out, ptr, os::address_of(info.host_base), info.bytes)) {
+  // Either may give the reservation's bounds, not the mapping's: HSA does for a reserved address.
+  const bool hsa_knows_better =
+      (info.type == hsa::kTypeVirtual && info.bytes < out.size) ||
+      (out.size == 0 && (info.type != hsa::kTypeReserved || out.attr.kind == PTRKIND_KIND_MANAGED));
+  if (hsa_knows_better && !set_bounds(out, ptr, os::address_of(info.host_base), info.bytes)) {
     set_bounds(out, ptr, os::address_of(info.agent_base), info.bytes);
   }
   if (out.attr.device >= 0) out.device_handle = os::pointer_to(gpu_agent(out.attr.device).handle);
