@@ -54,6 +54,8 @@ ptrkind_status walk_range(os::Span span, Locate locate, Visit visit, ptrkind_att
     if (at == span.begin || status != PTRKIND_OK) out = here.attr;
     if (status != PTRKIND_OK) return status;
     const bool is_mapping = here.origin == PTRKIND_ORIGIN_VIRTUAL;
+    // A driver may give an unmapped part of a reservation a type, but no bounds of its own.
+    if (after_mapping && os::address_of(here.base) != at) return fail(out, PTRKIND_ERROR_HOLE);
     if (after_mapping && !is_mapping) return fail(out, PTRKIND_ERROR_PAST_END);
     if (!merge(out, here.attr)) return fail(out, PTRKIND_ERROR_MIXED);
 
