@@ -84,7 +84,8 @@ constexpr size_t index_of(uintptr_t address, unsigned shift, unsigned bits) {
 
 inline Word &root_slot(uintptr_t address, unsigned &shift) {
   shift = address >> kHighRootShift == 0 ? kLowRootShift : kHighRootShift;
-  return (shift == kLowRootShift ? low_root : high_root)[address >> shift];
+  Word *const root = shift == kLowRootShift ? low_root : high_root;
+  return root[address >> shift];
 }
 
 // No branch: the piece that a random pointer falls in cannot be predicted.
