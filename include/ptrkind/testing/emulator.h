@@ -83,6 +83,7 @@ ptrkind_emulator_read_counters(ptrkind_emulator_driver driver);
   X(hsa_unknown_type, false, "every allocation has a type that no header defines")                \
   X(ze_other_vendor, false, "the vendor id is not Intel's")                                       \
   X(ze_per_context, false, "another vendor's driver, which knows only the context's own memory")  \
+  X(ze_old_tables, false, "the driver's tables end at API 1.9, so they lack zeInitDrivers")       \
   X(ze_two_drivers, false, "there is a second driver handle, with one device")                    \
   X(ze_flat_hierarchy, false, "sub-devices are listed as root devices")                           \
   X(ze_high_addresses, false, "device memory starts at 0xff00000000000000")                       \

@@ -1,4 +1,5 @@
 // The driver's only exports: the getters through which a loader finds its functions.
+#include <algorithm>
 #include <cstring>
 
 #include "emulator/ze/driver.hpp"
@@ -20,8 +21,11 @@ int fill_table(const char *name, int version, void **table) {
 #undef PTRKIND_SLOT
   if (table == nullptr) return kInvalidPointer;
   if (version >> 16 != 1) return kUnsupportedVersion;
+  const Lock lock;
+  const int minor_version =
+      switches().ze_old_tables ? std::min(version & 0xffff, 9) : version & 0xffff;
   for (const Slot &slot : slots) {
-    if (std::strcmp(slot.table, name) == 0 && slot.minor_version <= (version & 0xffff)) {
+    if (std::strcmp(slot.table, name) == 0 && slot.minor_version <= minor_version) {
       table[slot.index] = slot.function;
     }
   }
