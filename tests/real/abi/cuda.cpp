@@ -1,0 +1,69 @@
+#include <cuda.h>
+
+#include "cuda/transfer_abi.hpp"
+#include "emulator/cuda/driver.hpp"
+#include "real/abi/check.hpp"
+
+namespace ptrkind::cuda {
+
+PTRKIND_CUDA_CONSTANTS(CHECK_CONSTANT)
+PTRKIND_CUDA_REQUIRED(CHECK_PROTOTYPE)
+PTRKIND_CUDA_OPTIONAL(CHECK_PROTOTYPE)
+#if CUDA_VERSION >= 12030
+PTRKIND_CUDA_RECENT_CONSTANTS(CHECK_CONSTANT)
+#endif
+
+CHECK_SIZE(Location, CUmemLocation)
+CHECK_MEMBER(Location, type, CUmemLocation, type)
+CHECK_MEMBER(Location, id, CUmemLocation, id)
+
+CHECK_SIZE(AllocationProperties, CUmemAllocationProp)
+CHECK_MEMBER(AllocationProperties, type, CUmemAllocationProp, type)
+CHECK_MEMBER(AllocationProperties, handle_types, CUmemAllocationProp, requestedHandleTypes)
+CHECK_MEMBER(AllocationProperties, location, CUmemAllocationProp, location)
+CHECK_MEMBER(AllocationProperties, win32_metadata, CUmemAllocationProp, win32HandleMetaData)
+CHECK_MEMBER(AllocationProperties, flags, CUmemAllocationProp, allocFlags)
+
+CHECK_SIZE(Uuid, CUuuid)
+CHECK_MEMBER(Uuid, bytes, CUuuid, bytes)
+
+}  // namespace ptrkind::cuda
+
+namespace ptrkind::transfer::cuda {
+
+PTRKIND_CUDA_TRANSFER_CONSTANTS(CHECK_CONSTANT)
+PTRKIND_CUDA_TRANSFER_REQUIRED(CHECK_PROTOTYPE)
+PTRKIND_CUDA_TRANSFER_OPTIONAL(CHECK_PROTOTYPE)
+#if CUDA_VERSION < 13000
+PTRKIND_CUDA_TRANSFER_RENAMED(CHECK_PROTOTYPE)
+#endif
+
+}  // namespace ptrkind::transfer::cuda
+
+namespace ptrkind::emulator::cuda {
+
+PTRKIND_EMULATOR_CUDA_LIKE_CONSTANTS(CHECK_CONSTANT)
+PTRKIND_EMULATOR_CUDA_CONSTANTS(CHECK_CONSTANT)
+#if CUDA_VERSION >= 13000
+PTRKIND_EMULATOR_CUDA_13_CONSTANTS(CHECK_CONSTANT)
+#endif
+static_assert(kInvalidOrdinal == CU_DEVICE_INVALID);
+CHECK_SIZE(IpcHandle, CUipcMemHandle)
+
+CHECK_SIZE(Location, CUmemLocation)
+CHECK_MEMBER(Location, type, CUmemLocation, type)
+CHECK_MEMBER(Location, id, CUmemLocation, id)
+
+CHECK_SIZE(AccessDescription, CUmemAccessDesc)
+CHECK_MEMBER(AccessDescription, location, CUmemAccessDesc, location)
+CHECK_MEMBER(AccessDescription, flags, CUmemAccessDesc, flags)
+
+CHECK_SIZE(Properties, CUmemAllocationProp)
+CHECK_MEMBER(Properties, type, CUmemAllocationProp, type)
+CHECK_MEMBER(Properties, handle_types, CUmemAllocationProp, requestedHandleTypes)
+CHECK_MEMBER(Properties, location, CUmemAllocationProp, location)
+CHECK_MEMBER(Properties, type, CUmemPoolProps, allocType)
+CHECK_MEMBER(Properties, handle_types, CUmemPoolProps, handleTypes)
+CHECK_MEMBER(Properties, location, CUmemPoolProps, location)
+
+}  // namespace ptrkind::emulator::cuda

@@ -1,0 +1,86 @@
+// A Level Zero driver for an NPU, with no devices and no memory: enough to be initialised apart
+// from the GPU driver by a current loader.
+#include <ze_ddi.h>
+
+#include <atomic>
+
+// Runs in the middle of the loader's initialisation, before it reaches the next driver.
+extern "C" {
+void (*during_initialization)() = nullptr;
+}
+
+namespace {
+
+constexpr uint32_t kNpu = 2;
+
+std::atomic<bool> initialized;
+int driver_object;
+
+ze_result_t initialize(ze_init_flags_t flags) {
+  if (during_initialization != nullptr) during_initialization();
+  if (flags != 0 && (flags & kNpu) == 0) return ZE_RESULT_ERROR_UNINITIALIZED;
+  initialized = true;
+  return ZE_RESULT_SUCCESS;
+}
+
+ze_result_t get_drivers(uint32_t *count, ze_driver_handle_t *out) {
+  if (!initialized) return ZE_RESULT_ERROR_UNINITIALIZED;
+  if (*count != 0 && out != nullptr) *out = reinterpret_cast<ze_driver_handle_t>(&driver_object);
+  *count = 1;
+  return ZE_RESULT_SUCCESS;
+}
+
+// The descriptor has the layout of a context's.
+ze_result_t initialize_drivers(uint32_t *count, ze_driver_handle_t *out, ze_context_desc_t *type) {
+  const ze_result_t result = initialize(type->flags);
+  return result != ZE_RESULT_SUCCESS ? result : get_drivers(count, out);
+}
+
+template <class Item>
+ze_result_t list_nothing(ze_driver_handle_t /*driver*/, uint32_t *count, Item * /*out*/) {
+  *count = 0;
+  return ZE_RESULT_SUCCESS;
+}
+
+template <class... Parameters>
+ze_result_t succeed(Parameters... /*unused*/) {
+  return ZE_RESULT_SUCCESS;
+}
+
+template <class... Parameters>
+ze_result_t refuse(Parameters... /*unused*/) {
+  return ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+}
+
+}  // namespace
+
+ze_result_t zeGetGlobalProcAddrTable(ze_api_version_t version, ze_global_dditable_t *table) {
+  table->pfnInit = initialize;
+  if (version >= ZE_MAKE_VERSION(1, 10)) {  // the slot is newer than Debian's headers
+    reinterpret_cast<void **>(table)[1] = reinterpret_cast<void *>(initialize_drivers);
+  }
+  return ZE_RESULT_SUCCESS;
+}
+
+ze_result_t zeGetDriverProcAddrTable(ze_api_version_t /*version*/, ze_driver_dditable_t *table) {
+  table->pfnGet = get_drivers;
+  table->pfnGetProperties = succeed;
+  table->pfnGetExtensionProperties = list_nothing;
+  return ZE_RESULT_SUCCESS;
+}
+
+ze_result_t zeGetDeviceProcAddrTable(ze_api_version_t /*version*/, ze_device_dditable_t *table) {
+  table->pfnGet = list_nothing;
+  table->pfnGetProperties = refuse;
+  return ZE_RESULT_SUCCESS;
+}
+
+ze_result_t zeGetContextProcAddrTable(ze_api_version_t /*version*/, ze_context_dditable_t *table) {
+  table->pfnCreate = refuse;
+  return ZE_RESULT_SUCCESS;
+}
+
+ze_result_t zeGetMemProcAddrTable(ze_api_version_t /*version*/, ze_mem_dditable_t *table) {
+  table->pfnGetAllocProperties = refuse;
+  return ZE_RESULT_SUCCESS;
+}

@@ -1,0 +1,108 @@
+// Vendors' own binaries, from the folder that LD_LIBRARY_PATH names. They need no GPU.
+#include <dlfcn.h>
+#include <gtest/gtest.h>
+#include <link.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <cstring>
+
+#include "real/answers.hpp"
+
+namespace ptrkind::testing {
+namespace {
+
+// While it lives, any call into HIP crashes. HIP has no way to ask whether it has been entered.
+class HipOffLimits {
+ public:
+  HipOffLimits() { EXPECT_TRUE(protect(PROT_READ)); }
+  ~HipOffLimits() { protect(PROT_READ | PROT_EXEC); }
+
+ private:
+  static bool protect(int protection) { return dl_iterate_phdr(protect_code, &protection) != 0; }
+
+  static int protect_code(dl_phdr_info *library, size_t /*size*/, void *protection) {
+    if (std::strstr(library->dlpi_name, "libamdhip64") == nullptr) return 0;
+    const auto page = static_cast<uintptr_t>(getpagesize());
+    for (int i = 0; i < library->dlpi_phnum; ++i) {
+      const ElfW(Phdr) &segment = library->dlpi_phdr[i];
+      if (segment.p_type != PT_LOAD || (segment.p_flags & PF_X) == 0) continue;
+      const uintptr_t start = library->dlpi_addr + segment.p_vaddr;
+      return mprotect(reinterpret_cast<void *>(start - start % page),
+                      segment.p_memsz + start % page, *static_cast<int *>(protection)) == 0;
+    }
+    return 0;
+  }
+};
+
+class RealRuntime : public ::testing::Test {
+ protected:
+  void load(const char *file) {
+    const char *folder = std::getenv("LD_LIBRARY_PATH");
+    ASSERT_NE(folder, nullptr) << "run this through ctest";
+    library_ = dlopen((std::string(folder) + "/" + file).c_str(), RTLD_NOW);
+    ASSERT_NE(library_, nullptr) << dlerror();
+  }
+
+  int initialize(const char *function) { return Driver::invoke(dlsym(library_, function), 0U); }
+
+  static ptrkind_state state_of(ptrkind_backend backend) {
+    ptrkind_backend_info info{};
+    EXPECT_EQ(ptrkind_query_backend(backend, &info), PTRKIND_OK);
+    return info.state;
+  }
+
+  static void expect_silent_host_answers() {
+    const Buffer memory = unproven_host_memory();
+    ::testing::internal::CaptureStdout();
+    ::testing::internal::CaptureStderr();
+    const std::string attr = answer(memory.data());
+    const bool is_host = ptrkind_is_host(memory.data()) && ptrkind_is_host(nullptr);
+    const ptrkind_allocation allocation = allocation_at(memory.data());
+    EXPECT_EQ(::testing::internal::GetCapturedStderr(), "");
+    EXPECT_EQ(::testing::internal::GetCapturedStdout(), "");
+    EXPECT_EQ(attr, plain_host());
+    EXPECT_TRUE(is_host);
+    EXPECT_EQ(allocation.attr.kind, PTRKIND_KIND_HOST);
+  }
+
+ private:
+  void *library_ = nullptr;
+};
+
+class RealHip : public RealRuntime {
+  void SetUp() override { load("libamdhip64.so"); }
+};
+
+class CudaStub : public RealRuntime {
+  void SetUp() override { load("libcuda.so"); }
+};
+
+TEST_F(RealHip, IsNotEnteredBeforeTheApplicationStartsIt) {
+  const HipOffLimits off_limits;
+  expect_silent_host_answers();
+  EXPECT_EQ(state_of(PTRKIND_BACKEND_HIP), PTRKIND_STATE_NOT_INITIALIZED);
+}
+
+// With no GPU, 5.2 tries to initialise again in every call, which takes it 43 us.
+TEST_F(RealHip, IsNotEnteredAfterTheApplicationTriedToStartIt) {
+  initialize("hipInit");
+  const HipOffLimits off_limits;
+  expect_silent_host_answers();
+}
+
+TEST_F(RealHip, EnteringItWouldBeNoticed) {
+  const HipOffLimits off_limits;
+  EXPECT_EXIT(initialize("hipInit"), ::testing::KilledBySignal(SIGSEGV), "");
+}
+
+TEST_F(CudaStub, OwnsNoMemory) {
+  expect_silent_host_answers();
+  EXPECT_EQ(initialize("cuInit"), 34);
+  expect_silent_host_answers();
+  EXPECT_EQ(state_of(PTRKIND_BACKEND_CUDA), PTRKIND_STATE_STUB);
+}
+
+}  // namespace
+}  // namespace ptrkind::testing

@@ -1,0 +1,51 @@
+#include <dlfcn.h>
+#include <ucp/api/ucp.h>
+
+#include <cstdlib>
+
+#include "real/peer_opinion.hpp"
+
+namespace ptrkind::testing {
+namespace {
+
+std::string ask_ucx(ucp_context_h context, const Buffer &buffer) {
+  ucp_mem_map_params_t parameters{};
+  parameters.field_mask = UCP_MEM_MAP_PARAM_FIELD_ADDRESS | UCP_MEM_MAP_PARAM_FIELD_LENGTH;
+  parameters.address = buffer.data();
+  parameters.length = buffer.size();
+  ucp_mem_h memory = nullptr;
+  if (const ucs_status_t status = ucp_mem_map(context, &parameters, &memory)) {
+    return ucs_status_string(status);
+  }
+  ucp_mem_attr_t attributes{};
+  attributes.field_mask = UCP_MEM_ATTR_FIELD_MEM_TYPE;
+  EXPECT_EQ(ucp_mem_query(memory, &attributes), UCS_OK);
+  EXPECT_EQ(ucp_mem_unmap(context, memory), UCS_OK);
+  return ucs_memory_type_names[attributes.mem_type];
+}
+
+std::string in_ucx_terms(ptrkind_attr attr) {
+  if (attr.kind == PTRKIND_KIND_DEVICE) return "cuda";
+  return attr.kind == PTRKIND_KIND_MANAGED ? "cuda-managed" : "host";
+}
+
+// Agreement on device memory also shows that UCX's CUDA module is active.
+TEST(Ucx, ClassifiesCudaMemoryAsPtrkindDoes) {
+  setenv("UCX_TLS", "self,sm,cuda_copy", 1);
+  ASSERT_NE(dlopen(NVML_STAND_IN, RTLD_NOW), nullptr) << dlerror();
+  start_cuda();
+  ucp_params_t parameters{};
+  parameters.field_mask = UCP_PARAM_FIELD_FEATURES;
+  parameters.features = UCP_FEATURE_TAG;
+  ucp_context_h context = nullptr;
+  ASSERT_EQ(ucp_init(&parameters, nullptr, &context), UCS_OK);
+
+  expect_agreement([&](const Buffer &buffer) { return ask_ucx(context, buffer); }, in_ucx_terms,
+                   {{Memory::device_pool, "cuda-managed"},
+                    {Memory::virtual_host, "cuda"},
+                    {Memory::virtual_host_denied, "cuda"}});
+  ucp_cleanup(context);
+}
+
+}  // namespace
+}  // namespace ptrkind::testing
