@@ -59,11 +59,13 @@ struct Vendor {
 
 constexpr unsigned bit_of(ptrkind_backend backend) { return 1U << backend; }
 
-// In the order in which they are asked.
+// In the order of their ids.
 constexpr size_t kVendorCount = 3;
 extern const Vendor kVendors[kVendorCount];
 
-const Vendor *find_vendor(ptrkind_backend id);
+inline const Vendor *find_vendor(ptrkind_backend id) {
+  return id >= 1 && id <= kVendorCount ? &kVendors[id - 1] : nullptr;
+}
 
 // Null if Level Zero is compiled out.
 struct ContextOps {

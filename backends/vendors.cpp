@@ -6,16 +6,7 @@
 
 namespace ptrkind {
 
-// Level Zero is first since its claim takes memory out of the host domain, even if another vendor
-// has pinned that memory too.
 const Vendor kVendors[kVendorCount] = {
-    {PTRKIND_BACKEND_ZE, ze::recognize, "libze_loader.so.1",
-#if PTRKIND_WITH_ZE
-     &ze::kBackend
-#else
-     nullptr
-#endif
-    },
     {PTRKIND_BACKEND_CUDA, cuda::recognize, "libcuda.so.1",
 #if PTRKIND_WITH_CUDA
      &cuda::kBackend
@@ -29,6 +20,13 @@ const Vendor kVendors[kVendorCount] = {
 #else
      nullptr
 #endif
+    },
+    {PTRKIND_BACKEND_ZE, ze::recognize, "libze_loader.so.1",
+#if PTRKIND_WITH_ZE
+     &ze::kBackend
+#else
+     nullptr
+#endif
     }};
 
 #if PTRKIND_WITH_ZE
@@ -36,12 +34,5 @@ const ContextOps *const kZeContextOps = &ze::kContextOps;
 #else
 const ContextOps *const kZeContextOps = nullptr;
 #endif
-
-const Vendor *find_vendor(ptrkind_backend id) {
-  for (const Vendor &vendor : kVendors) {
-    if (vendor.id == id) return &vendor;
-  }
-  return nullptr;
-}
 
 }  // namespace ptrkind

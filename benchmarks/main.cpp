@@ -6,6 +6,7 @@
 #include <array>
 #include <cstdio>
 #include <fstream>
+#include <set>
 #include <stdexcept>
 
 #include <ptrkind/ptrkind.h>
@@ -187,6 +188,26 @@ void untracked(const Pointers &mapped) {
   free_on_device(ranges);
 }
 
+void three_vendors(const Pointers &mapped) {
+  using HsaQuery = int (*)(const void *, uint32_t *, void *, void *, void *);
+  using ZeQuery = int (*)(void *, const void *, uint32_t *, void **);
+  Driver &ze = Driver::start(Vendor::ze);
+  const auto hsa_query =
+      reinterpret_cast<HsaQuery>(Driver::start(Vendor::hip7).find("hsa_amd_pointer_info"));
+  const auto ze_query = reinterpret_cast<ZeQuery>(ze.find("zeMemGetAllocProperties"));
+  enter("ours", mapped, kIsHost);
+  enter("raw", mapped, [=, cuda = raw_cuda(0), context = ze.context(0)](const void *ptr) {
+    alignas(8) std::array<uint32_t, 10> properties{0x17};  // stype, and the type at byte 16
+    alignas(8) std::array<uint32_t, 14> info{56};          // size, then the type
+    void *device = nullptr;
+    return ze_query(context, ptr, properties.data(), &device) == 0 && properties[4] == 0 &&
+           hsa_query(ptr, info.data(), nullptr, nullptr, nullptr) == 0 && info[1] == 0 && cuda(ptr);
+  });
+  auto ns = race();
+  heading("CUDA, ROCm and Level Zero active; untracked pointers");
+  row("is_host, mmap", ns["ours"], "three raw calls", ns["raw"]);
+}
+
 void tracked(size_t count, std::ostream &csv) {
   Ranges ranges = allocate_on_device(count + count / 8);
   const Ranges spare = take_every(ranges, 9);
@@ -239,8 +260,8 @@ void tracked(size_t count, std::ostream &csv) {
   free_on_device(spare);
 }
 
-void declaring() {
-  heading("CUDA active; a declared range added and removed");
+void declaring(const std::string &state) {
+  heading(state + "; a declared range added and removed");
   for (const size_t count : {16U, 1024U, 10000U, 100000U}) {
     Ranges ranges = reserve_ranges(mixed_sizes(count + count / 8));
     Ranges spare = take_every(ranges, 9);
@@ -257,27 +278,37 @@ void declaring() {
   }
 }
 
-void run(const char *csv_path) {
+void run(const char *csv_path, const std::string &only) {
+  const auto wanted = [&](const char *part) { return only.empty() || only == part; };
   std::ofstream csv(csv_path);
   require(csv.good(), "cannot write the CSV file");
   csv << "ranges,roofline,is_device,query_allocation,UCX,UMF\n";
   UcxCache::create();
   const Pointers mapped = interior_pointers(reserve_ranges(mixed_sizes(1024, false)));
-  memory();
-  no_runtime(mapped);
+  if (wanted("memory")) memory();
+  if (wanted("no-runtime")) no_runtime(mapped);
+  if (wanted("declaring")) declaring("No runtime loaded");
   Driver::start(Vendor::cuda);
-  proof();
-  untracked(mapped);
-  for (const size_t count : {16U, 1024U, 10000U, 100000U}) tracked(count, csv);
-  declaring();
+  if (wanted("proof")) proof();
+  if (wanted("untracked")) untracked(mapped);
+  for (const size_t count : {16U, 1024U, 10000U, 100000U}) {
+    if (wanted("tracked")) tracked(count, csv);
+  }
+  if (wanted("declaring"))
+    declaring("CUDA active, so that both ends are checked with the emulated driver");
+  if (wanted("untracked")) three_vendors(mapped);
 }
 
 }  // namespace
 }  // namespace bench
 
 int main(int argc, char **argv) {
-  if (argc != 2) {
-    std::fprintf(stderr, "usage: %s CSV-FILE\nPrints tables, and writes the chart's data.\n",
+  const std::set<std::string> parts{"memory",    "no-runtime", "proof",
+                                    "untracked", "tracked",    "declaring"};
+  if (argc < 2 || argc > 3 || argv[1][0] == '-' || (argc == 3 && parts.count(argv[2]) == 0)) {
+    std::fprintf(stderr,
+                 "usage: %s CSV-FILE [memory|no-runtime|proof|untracked|tracked|declaring]\nPrints "
+                 "tables, and writes the chart's data.\n",
                  argv[0]);
     return 2;
   }
@@ -286,7 +317,7 @@ int main(int argc, char **argv) {
   int option_count = options.size();
   benchmark::Initialize(&option_count, options.data());
   try {
-    bench::run(argv[1]);
+    bench::run(argv[1], argc == 3 ? argv[2] : "");
   } catch (const std::exception &error) {
     std::fprintf(stderr, "%s: %s\n", argv[0], error.what());
     return 1;

@@ -9,10 +9,14 @@ namespace ptrkind::cuda {
 // Each output has a zeroed slot of eight bytes: their widths vary, and some stay unwritten.
 struct Answer {
   uint64_t context = 0;
-  uint64_t type = 0;
-  uint64_t managed = 0;
-  uint64_t ordinal = 0;
   uint64_t host_address = 0;
+  // Read as narrowly as they are written: a wider load would wait for the store to retire.
+  uint32_t type = 0;
+  uint32_t type_rest = 0;
+  uint32_t managed = 0;
+  uint32_t managed_rest = 0;
+  int32_t ordinal = 0;
+  uint32_t ordinal_rest = 0;
 };
 
 constexpr bool owns_no_memory(int result) {
@@ -27,15 +31,14 @@ constexpr bool needs_access_probe(const Answer &answer) {
 }
 
 constexpr ptrkind_attr map_answer(const Answer &answer, uint64_t address) {
-  const auto ordinal = static_cast<int32_t>(answer.ordinal);
   const auto owned = [&](ptrkind_kind kind) {
-    return ptrkind_attr_make(kind, PTRKIND_BACKEND_CUDA, ordinal < 0 ? -1 : ordinal);
+    return ptrkind_attr_make(kind, PTRKIND_BACKEND_CUDA, answer.ordinal < 0 ? -1 : answer.ordinal);
   };
   if (answer.managed != 0) return owned(PTRKIND_KIND_MANAGED);  // its type says "device"
   if (answer.type == 0) return kPlainHost;
   if (answer.type == kTypeDevice) return owned(PTRKIND_KIND_DEVICE);
   if (answer.type != kTypeHost) {
-    return unknown_attr(PTRKIND_BACKEND_CUDA, static_cast<int64_t>(answer.type));
+    return unknown_attr(PTRKIND_BACKEND_CUDA, answer.type);
   }
   // Registered and write-combined memory can have a second address that only the device may use.
   const bool alias = answer.host_address != 0 && answer.host_address != address;

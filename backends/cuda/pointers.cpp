@@ -41,7 +41,8 @@ int ask_virtual(const Api &api, uint64_t address, AllocationProperties &out) {
   return result;
 }
 
-ptrkind_status probe_cpu_access(const Api &api, uint64_t address, ptrkind_attr &out) {
+__attribute__((noinline)) ptrkind_status probe_cpu_access(const Api &api, uint64_t address,
+                                                          ptrkind_attr &out) {
   uint64_t access = 0;
   if (void *pool = pool_of(api, address)) {
     // The CPU has access to a host pool unless the driver says that it has not.
@@ -70,18 +71,21 @@ bool is_disowned(const Api &api, uint64_t address) {
          api.cuPointerGetAttribute(&type, kPointerType, address) == kInvalidValue;
 }
 
+__attribute__((noinline)) ptrkind_status interpret_error(const Api &api, uint64_t address,
+                                                         int result, ptrkind_attr &out) {
+  const ptrkind_status status =
+      result == kInvalidValue && is_disowned(api, address) ? PTRKIND_OK : status_of_error(result);
+  out = status == PTRKIND_OK ? kPlainHost : unknown_attr(PTRKIND_BACKEND_CUDA, result);
+  return status;
+}
+
 inline ptrkind_status ask(const Api &api, uint64_t address, Answer &answer, ptrkind_attr &out) {
-  int attributes[] = {kPointerContext, kPointerType, kPointerIsManaged, kPointerOrdinal,
-                      kPointerHostAddress};
+  static int attributes[] = {kPointerContext, kPointerType, kPointerIsManaged, kPointerOrdinal,
+                             kPointerHostAddress};
   void *slots[] = {&answer.context, &answer.type, &answer.managed, &answer.ordinal,
                    &answer.host_address};
   const int result = api.cuPointerGetAttributes(std::size(slots), attributes, slots, address);
-  if (result != kSuccess) {
-    const ptrkind_status status =
-        result == kInvalidValue && is_disowned(api, address) ? PTRKIND_OK : status_of_error(result);
-    out = status == PTRKIND_OK ? kPlainHost : unknown_attr(PTRKIND_BACKEND_CUDA, result);
-    return status;
-  }
+  if (__builtin_expect(result != kSuccess, 0)) return interpret_error(api, address, result, out);
   if (!was_active.load(std::memory_order_relaxed)) was_active = true;
   out = map_answer(answer, address);
   if (out.kind == PTRKIND_KIND_UNKNOWN) return PTRKIND_ERROR_UNRECOGNIZED;

@@ -15,37 +15,61 @@ constexpr bool is_driver_gone(ptrkind_status status) {
   return status == PTRKIND_ERROR_FORKED || status == PTRKIND_ERROR_SHUT_DOWN;
 }
 
+// Why "nobody claims it" would prove nothing: the first failure, else the first flaw.
+class Doubt {
+ public:
+  __attribute__((cold, noinline)) void note(ptrkind_status status, ptrkind_attr attr,
+                                            const void *ptr) {
+    if (status_ != PTRKIND_OK || (is_driver_gone(status) && is_proven(ptr))) return;
+    status_ = status;
+    attr_ = attr;
+  }
+
+  __attribute__((cold, noinline)) void note_flaws(Roster roster, unsigned vendors,
+                                                  const void *ptr) {
+    for (const Vendor &vendor : kVendors) {
+      if ((vendors & bit_of(vendor.id)) != 0)
+        note(roster.flaw(vendor.id), unknown_attr(vendor.id), ptr);
+    }
+  }
+
+  ptrkind_status conclude(ptrkind_attr &out) const {
+    out = status_ == PTRKIND_OK ? kPlainHost : attr_;
+    return status_;
+  }
+
+ private:
+  ptrkind_status status_ = PTRKIND_OK;
+  ptrkind_attr attr_{};
+};
+
 // The first claim wins, so that one vendor's failure does not hide another's memory. With no claim
 // a failure leaves the kind unknown. ask(backend) writes `out`.
 template <class Ask>
-inline ptrkind_status ask_vendors(Roster roster, unsigned vendors, const void *ptr,
-                                  ptrkind_attr &out, Ask ask) {
-  ptrkind_status failure = PTRKIND_OK;
-  ptrkind_attr answer = kPlainHost;
-  vendors &= ptr == nullptr ? 0 : roster.present();
-  for (const Vendor *vendor = kVendors; vendors != 0; ++vendor) {
-    const unsigned bit = bit_of(vendor->id);
-    if ((vendors & bit) == 0) continue;
-    vendors &= ~bit;
-    ptrkind_status status = PTRKIND_OK;
-    if ((roster.to_ask() & bit) != 0) {
-      status = ask(*vendor->backend);
-      if (status == PTRKIND_OK && out.kind != PTRKIND_KIND_HOST) return status;
+__attribute__((always_inline)) inline ptrkind_status ask_vendors(Roster roster, unsigned vendors,
+                                                                 const void *ptr, ptrkind_attr &out,
+                                                                 Ask ask) {
+  if (ptr == nullptr) vendors = 0;
+  Doubt doubt;
+  // From the highest id down. Level Zero must be first, since its claim takes memory out of the
+  // host domain even if another vendor has pinned that memory too.
+  for (unsigned left = vendors & roster.to_ask(); left != 0;) {
+    const auto id = static_cast<ptrkind_backend>(31 - __builtin_clz(left));
+    left ^= bit_of(id);
+    const ptrkind_status status = ask(*kVendors[id - 1].backend);
+    if (status != PTRKIND_OK) {
+      doubt.note(status, out, ptr);
+    } else if (out.kind != PTRKIND_KIND_HOST) {
+      return status;
     }
-    if (status == PTRKIND_OK && (roster.flawed() & bit) != 0) {
-      status = fail(out, roster.flaw(vendor->id), vendor->id);
-    }
-    if (status == PTRKIND_OK || failure != PTRKIND_OK) continue;
-    if (is_driver_gone(status) && is_proven(ptr)) continue;
-    failure = status;
-    answer = out;
   }
-  out = answer;
-  return failure;
+  if ((vendors & roster.flawed()) != 0) doubt.note_flaws(roster, vendors & roster.flawed(), ptr);
+  return doubt.conclude(out);
 }
 
-inline ptrkind_status ask_attr(Roster roster, unsigned vendors, const void *ptr, Need need,
-                               ptrkind_attr &out) {
+__attribute__((always_inline)) inline ptrkind_status ask_attr(Roster roster, unsigned vendors,
+                                                              const void *ptr, Need need,
+                                                              ptrkind_attr &out) {
   return ask_vendors(roster, vendors, ptr, out,
                      [&](const Backend &backend) { return backend.classify(ptr, need, out); });
 }

@@ -9,8 +9,8 @@ namespace ptrkind::core {
 namespace {
 
 // Level Zero alone can take proven memory out of the host domain.
-inline bool proof_answers(Roster roster, const void *ptr, uintptr_t predicate) {
-  if (!is_proven(ptr) || (roster.audits() && !audit_proof(roster, ptr))) return false;
+__attribute__((noinline)) bool proof_stands(Roster roster, const void *ptr, uintptr_t predicate) {
+  if (roster.audits() && !audit_proof(roster, ptr)) return false;
   ptrkind_attr attr;
   return predicate != table::kIsHost ||
          (ask_attr(roster, bit_of(PTRKIND_BACKEND_ZE), ptr, Need::predicate, attr) == PTRKIND_OK &&
@@ -20,16 +20,19 @@ inline bool proof_answers(Roster roster, const void *ptr, uintptr_t predicate) {
 template <uintptr_t Predicate>
 __attribute__((noinline)) bool test_untracked(const void *ptr) {
   const Roster roster = current_roster();
-  if (proof_answers(roster, ptr, Predicate)) return Predicate != table::kIsDevice;
+  if (__builtin_expect(is_proven(ptr), 0) && proof_stands(roster, ptr, Predicate))
+    return Predicate != table::kIsDevice;
   ptrkind_attr attr;
   ask_attr(roster, kAllVendors, ptr, Need::predicate, attr);
-  return (table::predicates_of(attr) & Predicate) != 0;
+  if (Predicate == table::kIsDevice) return ptrkind_attr_is_device(attr);
+  return Predicate == table::kIsHost ? ptrkind_attr_is_host(attr)
+                                     : ptrkind_attr_is_cpu_accessible(attr);
 }
 
 template <uintptr_t Predicate>
 __attribute__((noinline)) bool test_anywhere(const void *ptr) {
   ptrkind_allocation record;
-  if (table::is_in_use() && recall(current_roster(), ptr, record)) {
+  if (recall(current_roster(), ptr, record)) {
     return (table::predicates_of(record.attr) & Predicate) != 0;
   }
   return test_untracked<Predicate>(ptr);
@@ -40,7 +43,9 @@ inline bool test(const void *ptr) {
   return table::find_quickly(
       os::address_of(ptr), [](uintptr_t entry) { return (entry & Predicate) != 0; },
       [ptr] { return test_untracked<Predicate>(ptr); },
-      [ptr] { return test_anywhere<Predicate>(ptr); });
+      [ptr] {
+        return table::is_in_use() ? test_anywhere<Predicate>(ptr) : test_untracked<Predicate>(ptr);
+      });
 }
 
 __attribute__((noinline)) ptrkind_status attr_untracked(const void *ptr, ptrkind_attr &out) {
@@ -78,7 +83,7 @@ ptrkind_status(ptrkind_query_attr)(const void *ptr, ptrkind_attr *out) {
         return PTRKIND_OK;
       },
       [=] { return core::attr_untracked(ptr, *out); },
-      [=] { return core::attr_anywhere(ptr, *out); });
+      [=] { return (table::is_in_use() ? core::attr_anywhere : core::attr_untracked)(ptr, *out); });
 }
 
 ptrkind_status ptrkind_query_allocation(const void *ptr, ptrkind_allocation *out) {

@@ -50,7 +50,8 @@ extern std::atomic<Roster> settled_roster;
 Roster refresh_roster(bool patient);
 
 inline Roster current_roster() {
-  if (ptrkind_detail_load_count() != settled_at.load(std::memory_order_acquire)) {
+  if (__builtin_expect(ptrkind_detail_load_count() != settled_at.load(std::memory_order_acquire),
+                       0)) {
     return refresh_roster(true);
   }
   return settled_roster.load(std::memory_order_acquire);

@@ -71,9 +71,10 @@ void store_pins(Word *leaf, const Pieces &pieces) {
   store(leaf[kPinsAt], packed);
 }
 
-// A wide table saves three levels but may touch 512 KiB, so scattered ranges get only a few.
+// A wide table saves three levels but may touch 512 KiB, so scattered ranges get only a few. They
+// stand at one level only: even a stale slot of one never points to another.
 uintptr_t take_table(unsigned shift) {
-  const bool fits = shift == kHighRootShift || shift == kLowRootShift;
+  const bool fits = shift == kLowRootShift;
   if (!fits || wide_count >= 32 + cut_count / 8192 || !wide_tables.reserve(1)) {
     return os::address_of(narrow_tables.take()) | kTable;
   }
