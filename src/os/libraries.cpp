@@ -7,6 +7,15 @@
 
 #include "os/base.hpp"
 
+// Defined only in a program under ThreadSanitizer, which cannot see the loader's lock and would
+// report a race between our reading a library's path and the dlopen that wrote it.
+// NOLINTBEGIN(readability-identifier-naming)
+extern "C" __attribute__((weak, visibility("default"))) void AnnotateIgnoreReadsBegin(const char *,
+                                                                                      int);
+extern "C" __attribute__((weak, visibility("default"))) void AnnotateIgnoreReadsEnd(const char *,
+                                                                                    int);
+// NOLINTEND(readability-identifier-naming)
+
 namespace ptrkind::os {
 namespace {
 
@@ -65,7 +74,9 @@ int visit_object(dl_phdr_info *object, size_t /*size*/, void *context) {
 
 void for_each_library(void (*visit)(const LoadedLibrary &, void *), void *context) {
   Walk walk{visit, context, false};
+  if (AnnotateIgnoreReadsBegin != nullptr) AnnotateIgnoreReadsBegin("", 0);
   dl_iterate_phdr(visit_object, &walk);
+  if (AnnotateIgnoreReadsEnd != nullptr) AnnotateIgnoreReadsEnd("", 0);
 }
 
 bool has_stem(const char *name, const char *stem) {
