@@ -87,14 +87,16 @@ TEST(ForkedChild, CanUseAVendorThatItsParentDidNot) {
 void in_child_while_list_is_walked(const std::function<void()> &body) {
   static std::promise<void> walking;
   static std::promise<void> forked;
+  static const std::future<void> fork_done = forked.get_future();
   std::thread walker([] {
     dl_iterate_phdr(
         [](dl_phdr_info *, size_t, void *) {
           walking.set_value();
-          forked.get_future().wait_for(std::chrono::seconds(1));
+          fork_done.wait_for(std::chrono::seconds(1));
           return 1;
         },
         nullptr);
+    fork_done.wait();  // to the child, a thread that had ended would look leaked
   });
   walking.get_future().wait();
   in_child(body);

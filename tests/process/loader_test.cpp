@@ -4,6 +4,7 @@
 #include <atomic>
 #include <fstream>
 #include <future>
+#include <map>
 #include <sstream>
 #include <thread>
 
@@ -22,21 +23,29 @@ void *open_library(const std::string &path) {
   return library;
 }
 
-// Loads a copy of an emulator in which a soname or a symbol has another name of the same length.
-void *open_renamed(const std::string &file, const std::string &name, const std::string &new_name) {
+// Loads a copy of an emulator in which sonames or symbols have other names, no longer than theirs.
+void *open_renamed(const std::string &file, const std::map<std::string, std::string> &new_names) {
   std::ostringstream contents;
   contents << std::ifstream(emulator_directory() + "/" + file, std::ios::binary).rdbuf();
   std::string image = contents.str();
-  const size_t at = image.find(name + '\0');
-  if (at == std::string::npos) throw Error(file + " has no " + name);
-  image.replace(at, new_name.size(), new_name);
+  for (const auto &[name, new_name] : new_names) {
+    image.replace(image.find(name + '\0'), new_name.size() + 1, new_name + '\0');
+  }
   const int copy = memfd_create("renamed", 0);
   EXPECT_EQ(write(copy, image.data(), image.size()), static_cast<ssize_t>(image.size()));
   return open_library("/proc/self/fd/" + std::to_string(copy));
 }
 
-void open_without(const std::string &file, const std::string &symbol) {
-  ASSERT_EQ(dlsym(open_renamed(file, symbol, "X"), symbol.c_str()), nullptr);
+void *open_cuda_as(const std::string &soname) {
+  return open_renamed("libcuda.so.1", {{"libcuda.so.1", soname}});
+}
+
+template <class... Args>
+#ifdef __clang__
+__attribute__((no_sanitize("function")))  // The emulator's types differ from these in name.
+#endif
+void call(void *library, const char *name, Args... args) {
+  EXPECT_EQ(reinterpret_cast<int (*)(Args...)>(dlsym(library, name))(args...), 0) << name;
 }
 
 TEST(NoRuntime, IsAnsweredInlineUntilTheNextLoad) {
@@ -77,30 +86,42 @@ TEST(LateRuntime, HipIsNoticedAfterHsa) {
 }
 
 TEST(RenamedRuntime, IsFoundUnderTheSonameThatAWheelGivesIt) {
-  void *cuda = open_renamed("libcuda.so.1", "libcuda.so.1", "libcuda-f.so");
-  const auto entry = [&](const char *name, auto *prototype) {
-    return reinterpret_cast<decltype(prototype)>(dlsym(cuda, name));
-  };
+  void *cuda = open_cuda_as("libcuda-f.so");
   void *context = nullptr;
-  uint64_t device = 0;
-  ASSERT_EQ(entry("cuInit", static_cast<int (*)(unsigned)>(nullptr))(0), 0);
-  ASSERT_EQ(entry("cuCtxCreate_v2", static_cast<int (*)(void **, unsigned, int)>(nullptr))(&context,
-                                                                                           0, 0),
-            0);
-  ASSERT_EQ(entry("cuMemAlloc_v2", static_cast<int (*)(uint64_t *, size_t)>(nullptr))(&device, 8),
-            0);
-  EXPECT_THAT(pointer_to(device), IsDevice(PTRKIND_BACKEND_CUDA, 0));
+  void *device = nullptr;
+  call(cuda, "cuInit", 0);
+  call(cuda, "cuCtxCreate_v2", &context, 0, 0);
+  call(cuda, "cuMemAlloc_v2", &device, size_t{8});
+  EXPECT_THAT(device, IsDevice(PTRKIND_BACKEND_CUDA, 0));
+}
+
+TEST(SelfContainedLevelZero, IsAskedThroughItsPlainNames) {
+  void *ze = open_renamed("libze_loader.so.1",
+                          {{"zeLoaderInit", "renamed"}, {"libze_emulated_gpu.so.1", "libc.so.6"}});
+  expect_plain_host(unproven_host());
+  const uint64_t context_descriptor[] = {0xd, 0, 0};
+  const uint64_t host_descriptor[] = {0x16, 0, 0};
+  uint32_t count = 1;
+  void *driver = nullptr;
+  void *context = nullptr;
+  void *pinned = nullptr;
+  call(ze, "zeInit", 0);
+  call(ze, "zeDriverGet", &count, &driver);
+  call(ze, "zeContextCreate", driver, context_descriptor, &context);
+  call(ze, "zeMemAllocHost", context, host_descriptor, size_t{64}, size_t{64}, &pinned);
+  EXPECT_THAT(pinned, HasKind(PTRKIND_KIND_PINNED));
+  EXPECT_EQ(dlopen("libze_emulated_gpu.so.1", RTLD_LAZY | RTLD_NOLOAD), nullptr);
 }
 
 TEST(RenamedRuntime, IsNotSeenInALibraryWithASimilarName) {
-  open_renamed("libcuda.so.1", "libcuda.so.1", "libcudart.so");
+  open_cuda_as("libcudart.so");
   EXPECT_EQ(backend_info(PTRKIND_BACKEND_CUDA).state, PTRKIND_STATE_NOT_LOADED);
 }
 
 TEST(SecondRuntime, InTheSameNamespaceMakesUnclaimedMemoryUnknown) {
   const Buffer device(Vendor::cuda, Memory::device);
   EXPECT_THAT(device, IsDevice());
-  open_renamed("libcuda.so.1", "libcuda.so.1", "libcuda-f.so");
+  open_cuda_as("libcuda-f.so");
   expect_unknown(unproven_host(), PTRKIND_ERROR_SECOND_RUNTIME);
   EXPECT_THAT(device, IsDevice());
 }
@@ -123,7 +144,9 @@ TEST(MissingSymbol, ThatIsRequiredMakesUnprovenMemoryUnknown) {
 }
 
 TEST(MissingSymbol, ThatIsOptionalTurnsOffOnlyWhatNeedsIt) {
-  open_without("libcuda.so.1", "cuMemGetAccess");
+  // The copy is bound first. The emulators share their state, so the original can allocate.
+  open_renamed("libcuda.so.1", {{"cuMemGetAccess", "renamed"}});
+  expect_plain_host(unproven_host());
   for (const Memory memory : ordinary_memory(Vendor::cuda)) {
     const Buffer buffer(Vendor::cuda, memory);
     EXPECT_THAT(buffer, IsClassifiedLike(buffer));

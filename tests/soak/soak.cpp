@@ -273,7 +273,7 @@ class Soak {
 
 void soak(unsigned seconds, uint64_t seed) {
   constexpr unsigned kHangSeconds = 120;
-  constexpr uint64_t kMostGrowth = 1 << 20;
+  constexpr uint64_t kMostGrowth = 4 << 20;  // the table grows by whole chunks
   alarm(seconds + kHangSeconds);
   watch_allocations();
   Soak soak(seed);
