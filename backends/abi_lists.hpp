@@ -13,6 +13,7 @@
   int(*name) parameters = nullptr;  // NOLINT(bugprone-macro-parentheses)
 
 // Both expect `api` and `library` in scope; the second also clears `complete`.
-#define PTRKIND_FIND_OPTIONAL(name, parameters) ::ptrkind::os::find_symbol(library, #name, api.name);
+#define PTRKIND_FIND_OPTIONAL(name, parameters) \
+  ::ptrkind::os::find_symbol(library, #name, api.name);
 #define PTRKIND_FIND_REQUIRED(name, parameters) \
   complete = ::ptrkind::os::find_symbol(library, #name, api.name) && complete;

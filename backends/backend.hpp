@@ -48,6 +48,10 @@ struct Backend {
 
   // Initialises the driver, for an explicit hint. UNAVAILABLE or UNDETERMINED on failure.
   ptrkind_status (*start)();
+
+  // For a driver that may answer only for the application's contexts.
+  ptrkind_status (*add_context)(void *driver, void *context) = nullptr;
+  ptrkind_status (*remove_context)(void *context) = nullptr;
 };
 
 struct Vendor {
@@ -58,21 +62,6 @@ struct Vendor {
 };
 
 constexpr unsigned bit_of(ptrkind_backend backend) { return 1U << backend; }
-
-// In the order of their ids.
-constexpr size_t kVendorCount = 3;
-extern const Vendor kVendors[kVendorCount];
-
-inline const Vendor *find_vendor(ptrkind_backend id) {
-  return id >= 1 && id <= kVendorCount ? &kVendors[id - 1] : nullptr;
-}
-
-// Null if Level Zero is compiled out.
-struct ContextOps {
-  ptrkind_status (*add)(void *driver, void *context);
-  ptrkind_status (*remove)(void *context);
-};
-extern const ContextOps *const kZeContextOps;
 
 // What the backends share.
 

@@ -5,7 +5,7 @@ ptrkind_add_library(ptrkind ptrkind
   query/audit.cpp query/devices.cpp query/fork.cpp query/hints.cpp query/pointers.cpp
   query/policies.cpp query/ranges.cpp query/roster.cpp query/shortcuts.cpp
   track/promises.cpp track/releases.cpp track/track.cpp track/tracker.cpp track/tree.cpp
-  ${backends}/vendors.cpp ${backends}/host/host.cpp)
+  ${backends}/host/host.cpp)
 
 set(CUDA_sources cuda/driver.cpp cuda/pointers.cpp)
 set(HIP_sources hip/agents.cpp hip/driver.cpp hip/pointers.cpp)

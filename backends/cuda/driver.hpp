@@ -15,10 +15,4 @@ extern std::atomic<bool> was_active;
 // OK if this result only means that the driver owns no memory.
 ptrkind_status status_of_error(int result);
 
-ptrkind_status bind(Role role, void *library, const char *name);
-bool is_idle();
-void report(ptrkind_backend_info &out);
-ptrkind_status describe_device(int32_t ordinal, ptrkind_device_info &out);
-ptrkind_status start();
-
 }  // namespace ptrkind::cuda

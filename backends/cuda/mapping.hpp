@@ -34,8 +34,8 @@ constexpr ptrkind_attr map_answer(const Answer &answer, uint64_t address) {
   const auto owned = [&](ptrkind_kind kind) {
     return ptrkind_attr_make(kind, PTRKIND_BACKEND_CUDA, answer.ordinal < 0 ? -1 : answer.ordinal);
   };
+  if ((answer.type | answer.managed) == 0) return kPlainHost;
   if (answer.managed != 0) return owned(PTRKIND_KIND_MANAGED);  // its type says "device"
-  if (answer.type == 0) return kPlainHost;
   if (answer.type == kTypeDevice) return owned(PTRKIND_KIND_DEVICE);
   if (answer.type != kTypeHost) {
     return unknown_attr(PTRKIND_BACKEND_CUDA, answer.type);

@@ -92,11 +92,6 @@ inline ptrkind_status ask(const Api &api, uint64_t address, Answer &answer, ptrk
   return needs_access_probe(answer) ? probe_cpu_access(api, address, out) : PTRKIND_OK;
 }
 
-ptrkind_status classify(const void *ptr, Need /*need*/, ptrkind_attr &out) {
-  Answer answer;
-  return ask(*binding.get(), os::address_of(ptr), answer, out);
-}
-
 // The range attributes would give the whole reservation.
 void describe_mapping(const Api &api, const void *ptr, ptrkind_allocation &out) {
   const uint64_t address = os::address_of(ptr);
@@ -109,6 +104,13 @@ void describe_mapping(const Api &api, const void *ptr, ptrkind_allocation &out) 
     set_bounds(out, ptr, base, size);
   }
   ask_one(api, address, kPointerBlockId, out.backing_id);
+}
+
+}  // namespace
+
+ptrkind_status classify(const void *ptr, Need /*need*/, ptrkind_attr &out) {
+  Answer answer;
+  return ask(*binding.get(), os::address_of(ptr), answer, out);
 }
 
 ptrkind_status describe(const void *ptr, ptrkind_allocation &out) {
@@ -156,9 +158,5 @@ void place(const void *ptr, ptrkind_placement &out) {
     out.numa_node = properties.location.id;
   }
 }
-
-}  // namespace
-
-const Backend kBackend = {bind, classify, describe, place, is_idle, report, describe_device, start};
 
 }  // namespace ptrkind::cuda

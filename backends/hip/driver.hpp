@@ -13,10 +13,4 @@ extern Binding<hsa::Api> hsa_binding;
 const Api *usable_hip();
 bool hip_is_loaded();
 
-ptrkind_status bind(Role role, void *library, const char *name);
-bool is_idle();
-void report(ptrkind_backend_info &out);
-ptrkind_status describe_device(int32_t ordinal, ptrkind_device_info &out);
-ptrkind_status start();
-
 }  // namespace ptrkind::hip

@@ -11,6 +11,18 @@ inline Role recognize(const os::LoadedLibrary &library) {
   return os::has_stem(library.name, "libamdhip64") ? Role::runtime : Role::none;
 }
 
-extern const Backend kBackend;
+// In pointers.cpp.
+ptrkind_status classify(const void *ptr, Need need, ptrkind_attr &out);
+ptrkind_status describe(const void *ptr, ptrkind_allocation &out);
+
+// In driver.cpp.
+ptrkind_status bind(Role role, void *library, const char *name);
+bool is_idle();
+void report(ptrkind_backend_info &out);
+ptrkind_status describe_device(int32_t ordinal, ptrkind_device_info &out);
+ptrkind_status start();
+
+inline constexpr Backend kBackend = {bind,    classify, describe,        nullptr,
+                                     is_idle, report,   describe_device, start};
 
 }  // namespace ptrkind::hip

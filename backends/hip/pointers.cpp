@@ -90,8 +90,9 @@ ptrkind_status confirm_with_hip(const void *ptr, ptrkind_attr &out) {
               ptrkind_attr_vendor_code(answer));
 }
 
-ptrkind_status interpret(const hsa::Api &api, const void *ptr, Need need,
-                         const hsa::PointerInfo &info, ptrkind_attr &out) {
+__attribute__((noinline)) ptrkind_status interpret(const hsa::Api &api, const void *ptr, Need need,
+                                                   const hsa::PointerInfo &info,
+                                                   ptrkind_attr &out) {
   if (info.type < 0 || info.type > hsa::kTypeVirtual) {
     return fail(out, PTRKIND_ERROR_UNRECOGNIZED, PTRKIND_BACKEND_HIP, info.type);
   }
@@ -137,6 +138,8 @@ inline ptrkind_status ask(const void *ptr, Need need, hsa::PointerInfo &info, pt
   return info.type == hsa::kTypeUnknown ? PTRKIND_OK : interpret(*api, ptr, need, info, out);
 }
 
+}  // namespace
+
 ptrkind_status classify(const void *ptr, Need need, ptrkind_attr &out) {
   hsa::PointerInfo info{};
   return ask(ptr, need, info, out);
@@ -161,10 +164,5 @@ ptrkind_status describe(const void *ptr, ptrkind_allocation &out) {
   out.ipc = map_export(out.origin, info.type, out.attr.kind);
   return PTRKIND_OK;
 }
-
-}  // namespace
-
-const Backend kBackend = {bind,    classify, describe,        nullptr,
-                          is_idle, report,   describe_device, start};
 
 }  // namespace ptrkind::hip

@@ -1,5 +1,4 @@
-#include "ze/driver.hpp"
-
+// The loaded Level Zero loader and drivers: their state and their devices.
 #include "ze/loader_handles.hpp"
 
 namespace ptrkind::ze {

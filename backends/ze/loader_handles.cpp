@@ -40,6 +40,8 @@ Driver *match_driver(const Api &loader, void *loader_driver) {
   return result == kSuccess ? matched : nullptr;
 }
 
+}  // namespace
+
 ptrkind_status add_context(void *loader_driver, void *context) {
   const Api *loader = loader_binding.get();
   if (is_torn_down()) return PTRKIND_ERROR_SHUT_DOWN;
@@ -66,8 +68,6 @@ ptrkind_status remove_context(void *context) {
   return PTRKIND_ERROR_NOT_FOUND;
 }
 
-}  // namespace
-
 void *loader_handle_of(const Device &device) {
   const Api *loader = loader_binding.get();
   if (device.loader_handle == nullptr && loader != nullptr && loader_may_list_drivers()) {
@@ -80,7 +80,5 @@ void *loader_handle_of(const Device &device) {
 }
 
 Items<const HandedContext> handed_contexts() { return {contexts, contexts + slots_ever_used}; }
-
-const ContextOps kContextOps = {add_context, remove_context};
 
 }  // namespace ptrkind::ze

@@ -1,6 +1,5 @@
 // Asking each Level Zero driver about a pointer.
 #include "os/base.hpp"
-#include "ze/driver.hpp"
 #include "ze/loader_handles.hpp"
 #include "ze/mapping.hpp"
 
@@ -40,7 +39,8 @@ struct Doubt {
   }
 };
 
-void ask_handed_contexts(const Driver &driver, const void *ptr, Answer &answer, Doubt &doubt) {
+__attribute__((noinline)) void ask_handed_contexts(const Driver &driver, const void *ptr,
+                                                   Answer &answer, Doubt &doubt) {
   bool asked = false;
   for (const HandedContext &handed : handed_contexts()) {
     void *context = handed.handle;
@@ -83,17 +83,19 @@ inline ptrkind_status ask(const void *ptr, Answer &answer, ptrkind_attr &out) {
   return PTRKIND_OK;
 }
 
-ptrkind_status classify(const void *ptr, Need /*need*/, ptrkind_attr &out) {
-  Answer answer;
-  return ask(ptr, answer, out);
-}
-
 bool is_virtual(const Answer &answer, const ptrkind_allocation &mapping) {
   int access = 0;
   size_t size = 0;
   return mapping.size != 0 && answer.api->zeVirtualMemGetAccessAttribute != nullptr &&
          answer.api->zeVirtualMemGetAccessAttribute(answer.context, mapping.base, mapping.size,
                                                     &access, &size) == kSuccess;
+}
+
+}  // namespace
+
+ptrkind_status classify(const void *ptr, Need /*need*/, ptrkind_attr &out) {
+  Answer answer;
+  return ask(ptr, answer, out);
 }
 
 ptrkind_status describe(const void *ptr, ptrkind_allocation &out) {
@@ -124,9 +126,5 @@ void place(const void *ptr, ptrkind_placement &out) {
     out.page_size = answer.properties.page_size;
   }
 }
-
-}  // namespace
-
-const Backend kBackend = {bind, classify, describe, place, is_idle, report, describe_device, start};
 
 }  // namespace ptrkind::ze

@@ -5,6 +5,15 @@
 #include "os/base.hpp"
 
 namespace ptrkind::ze {
+
+constexpr int32_t kMaxDrivers = 16;
+constexpr int32_t kMaxDevices = 128;
+
+Driver driver_table[kMaxDrivers];
+Device device_table[kMaxDevices];
+std::atomic<int32_t> driver_count{0};
+std::atomic<int32_t> device_count{0};
+
 namespace {
 
 constexpr int kOverflow = -1;  // no ze_result_t: more drivers or devices than the tables hold
@@ -14,14 +23,7 @@ struct Library {
   std::atomic<bool> listed{false};
 };
 
-constexpr int32_t kMaxDrivers = 16;
-constexpr int32_t kMaxDevices = 128;
-
 Library libraries[8];
-Driver driver_table[kMaxDrivers];
-Device device_table[kMaxDevices];
-std::atomic<int32_t> driver_count{0};
-std::atomic<int32_t> device_count{0};
 
 // Taken only once a driver is initialised, and a child of such a process never comes here.
 os::Mutex listing;
@@ -77,7 +79,7 @@ int add_driver(const Api &api, void *handle) {
   return kSuccess;
 }
 
-int notice_library(Library &library, const Api &api) {
+__attribute__((noinline)) int notice_library(Library &library, const Api &api) {
   bool awake = false;
   int result = probe(api, awake);
   if (!awake) return result == kUninitialized ? kSuccess : result;
@@ -99,9 +101,6 @@ bool any_library(Test test) {
 }
 
 }  // namespace
-
-Items<Driver> drivers() { return {driver_table, driver_table + driver_count}; }
-Items<Device> devices() { return {device_table, device_table + device_count}; }
 
 ptrkind_status add_library(const Api &api) {
   for (Library &library : libraries) {

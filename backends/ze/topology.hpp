@@ -32,8 +32,13 @@ struct Items {
   [[nodiscard]] int32_t size() const { return static_cast<int32_t>(last - first); }
 };
 
-Items<Driver> drivers();
-Items<Device> devices();  // by ordinal
+extern Driver driver_table[];
+extern Device device_table[];  // by ordinal
+extern std::atomic<int32_t> driver_count;
+extern std::atomic<int32_t> device_count;
+
+inline Items<Driver> drivers() { return {driver_table, driver_table + driver_count}; }
+inline Items<Device> devices() { return {device_table, device_table + device_count}; }
 
 ptrkind_status add_library(const Api &api);
 

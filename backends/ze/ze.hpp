@@ -32,7 +32,24 @@ inline Role recognize(const os::LoadedLibrary &library) {
   return by_name || is_alternative_driver(library.path) ? Role::base : Role::none;
 }
 
-extern const Backend kBackend;
-extern const ContextOps kContextOps;
+// In pointers.cpp.
+ptrkind_status classify(const void *ptr, Need need, ptrkind_attr &out);
+ptrkind_status describe(const void *ptr, ptrkind_allocation &out);
+void place(const void *ptr, ptrkind_placement &out);
+
+// In driver.cpp.
+ptrkind_status bind(Role role, void *library, const char *name);
+bool is_idle();
+void report(ptrkind_backend_info &out);
+ptrkind_status describe_device(int32_t ordinal, ptrkind_device_info &out);
+ptrkind_status start();
+
+// In loader_handles.cpp.
+ptrkind_status add_context(void *loader_driver, void *context);
+ptrkind_status remove_context(void *context);
+
+inline constexpr Backend kBackend = {bind,        classify,      describe,        place,
+                                     is_idle,     report,        describe_device, start,
+                                     add_context, remove_context};
 
 }  // namespace ptrkind::ze

@@ -59,10 +59,13 @@ ptrkind_status ptrkind_query_device(ptrkind_backend backend, int32_t ordinal,
 ptrkind_status ptrkind_add_ze_context(void *ze_driver, void *ze_context) {
   if (ze_driver == nullptr || ze_context == nullptr) return PTRKIND_ERROR_INVALID_ARGUMENT;
   const ptrkind_status status = check_ze_usable();
-  return status == PTRKIND_OK ? kZeContextOps->add(ze_driver, ze_context) : status;
+  return status == PTRKIND_OK
+             ? find_vendor(PTRKIND_BACKEND_ZE)->backend->add_context(ze_driver, ze_context)
+             : status;
 }
 
 ptrkind_status ptrkind_remove_ze_context(void *ze_context) {
   if (ze_context == nullptr) return PTRKIND_ERROR_INVALID_ARGUMENT;
-  return kZeContextOps == nullptr ? PTRKIND_ERROR_NOT_FOUND : kZeContextOps->remove(ze_context);
+  const Backend *backend = find_vendor(PTRKIND_BACKEND_ZE)->backend;
+  return backend == nullptr ? PTRKIND_ERROR_NOT_FOUND : backend->remove_context(ze_context);
 }

@@ -53,10 +53,11 @@ __attribute__((always_inline)) inline ptrkind_status ask_vendors(Roster roster, 
   Doubt doubt;
   // From the highest id down. Level Zero must be first, since its claim takes memory out of the
   // host domain even if another vendor has pinned that memory too.
-  for (unsigned left = vendors & roster.to_ask(); left != 0;) {
-    const auto id = static_cast<ptrkind_backend>(31 - __builtin_clz(left));
-    left ^= bit_of(id);
-    const ptrkind_status status = ask(*kVendors[id - 1].backend);
+#pragma GCC unroll 3
+  for (size_t i = 1; i <= kVendorCount; ++i) {
+    const Vendor &vendor = kVendors[kVendorCount - i];
+    if (vendor.backend == nullptr || (vendors & roster.to_ask() & bit_of(vendor.id)) == 0) continue;
+    const ptrkind_status status = ask(*vendor.backend);
     if (status != PTRKIND_OK) {
       doubt.note(status, out, ptr);
     } else if (out.kind != PTRKIND_KIND_HOST) {

@@ -5,7 +5,7 @@
 
 #include <ptrkind/detail/shortcuts.h>
 
-#include "backend.hpp"
+#include "vendors.hpp"
 
 namespace ptrkind::core {
 

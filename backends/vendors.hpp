@@ -1,4 +1,6 @@
 // The list of vendors: the one place that knows which backends are built.
+#pragma once
+
 #include "backend.hpp"
 #include "cuda/cuda.hpp"
 #include "hip/hip.hpp"
@@ -6,7 +8,9 @@
 
 namespace ptrkind {
 
-const Vendor kVendors[kVendorCount] = {
+// In the order of their ids. Known at compile time, so that queries call the backends directly.
+constexpr size_t kVendorCount = 3;
+inline constexpr Vendor kVendors[kVendorCount] = {
     {PTRKIND_BACKEND_CUDA, cuda::recognize, "libcuda.so.1",
 #if PTRKIND_WITH_CUDA
      &cuda::kBackend
@@ -29,10 +33,8 @@ const Vendor kVendors[kVendorCount] = {
 #endif
     }};
 
-#if PTRKIND_WITH_ZE
-const ContextOps *const kZeContextOps = &ze::kContextOps;
-#else
-const ContextOps *const kZeContextOps = nullptr;
-#endif
+inline const Vendor *find_vendor(ptrkind_backend id) {
+  return id >= 1 && id <= kVendorCount ? &kVendors[id - 1] : nullptr;
+}
 
 }  // namespace ptrkind
