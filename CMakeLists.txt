@@ -11,7 +11,12 @@ option(PTRKIND_BUILD_TOOLS "Build the emulators, ptrkind::testing and the comman
 option(PTRKIND_BUILD_BENCHMARKS "Build the benchmarks" OFF)
 option(PTRKIND_INSTALL "Generate install rules" ${PROJECT_IS_TOP_LEVEL})
 option(PTRKIND_WERROR "Treat warnings as errors" OFF)
-set(PTRKIND_DEPS_DIR "$ENV{PTRKIND_DEPS_DIR}" CACHE PATH
+
+set(deps_dir "$ENV{PTRKIND_DEPS_DIR}")
+if(NOT deps_dir)
+  set(deps_dir "$ENV{HOME}/.cache/ptrkind/deps")
+endif()
+set(PTRKIND_DEPS_DIR "${deps_dir}" CACHE PATH
     "Where .ci/install put the conda-forge packages for tests and benchmarks")
 
 if(PROJECT_IS_TOP_LEVEL)
