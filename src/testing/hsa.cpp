@@ -54,7 +54,10 @@ void HsaDriver::put_visible_gpus_first() {
   for (std::string item; std::getline(items, item, ',');) {
     void *gpu = named(item);
     if (gpu == nullptr) break;
-    rest = std::stable_partition(rest, gpus_.end(), [gpu](void *other) { return other == gpu; });
+    const auto found = std::find(rest, gpus_.end(), gpu);
+    if (found == gpus_.end()) continue;  // named twice
+    std::rotate(rest, found, found + 1);
+    ++rest;
   }
 }
 
