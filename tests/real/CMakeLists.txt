@@ -1,6 +1,6 @@
 # ptrkind and the emulators against headers and binaries that other people wrote.
-if(CMAKE_CROSSCOMPILING)
-  return()  # They are the build machine's.
+if(CMAKE_CROSSCOMPILING OR NOT PTRKIND_TEST_EXTERNAL)
+  return()  # They are the build machine's, and not instrumented.
 endif()
 
 set(deps ${PTRKIND_DEPS_DIR})
