@@ -22,5 +22,8 @@ target_compile_options(ptrkind-benchmark PRIVATE -fno-plt)
 target_link_libraries(ptrkind-benchmark PRIVATE ptrkind::ptrkind ptrkind::testing
   benchmark::benchmark ${PTRKIND_PEERS_PREFIX}/lib/libucs.so ${PTRKIND_PEERS_PREFIX}/lib/libumf.so)
 
-add_custom_target(run-benchmarks
-  COMMAND ptrkind-benchmark ${CMAKE_CURRENT_BINARY_DIR}/tracked.csv USES_TERMINAL)
+add_subdirectory(transfer)
+
+add_custom_target(run-benchmarks USES_TERMINAL
+  COMMAND ptrkind-benchmark ${CMAKE_CURRENT_BINARY_DIR}/tracked.csv
+  COMMAND copy_benchmark)
