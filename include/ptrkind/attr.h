@@ -6,34 +6,35 @@
 
 PTRKIND_BEGIN_C
 
-PTRKIND_BYTE_ENUM(ptrkind_kind){
-    PTRKIND_KIND_UNKNOWN = 0, /* the query failed */
-    PTRKIND_KIND_HOST,        /* no driver owns it */
-    PTRKIND_KIND_PINNED,      /* host memory that a driver allocated or registered */
-    PTRKIND_KIND_MANAGED,     /* migrates between host and devices */
-    PTRKIND_KIND_DEVICE
+PTRKIND_BYTE_ENUM(ptrkind_kind) {
+  PTRKIND_KIND_UNKNOWN = 0, /* the query failed */
+  PTRKIND_KIND_HOST,        /* no driver owns it */
+  PTRKIND_KIND_PINNED,      /* host memory that a driver allocated or registered */
+  PTRKIND_KIND_MANAGED,     /* migrates between host and devices */
+  PTRKIND_KIND_DEVICE
 } ptrkind_kind;
 
-PTRKIND_BYTE_ENUM(ptrkind_domain){
-    PTRKIND_DOMAIN_NEITHER = 0,
-    PTRKIND_DOMAIN_HOST, /* can be handled as ordinary host memory */
-    PTRKIND_DOMAIN_DEVICE
+PTRKIND_BYTE_ENUM(ptrkind_domain) {
+  PTRKIND_DOMAIN_NEITHER = 0,
+  PTRKIND_DOMAIN_HOST, /* can be handled as ordinary host memory */
+  PTRKIND_DOMAIN_DEVICE
 } ptrkind_domain;
 
-PTRKIND_BYTE_ENUM(ptrkind_backend){
-    PTRKIND_BACKEND_HOST = 0,
-    PTRKIND_BACKEND_CUDA,
-    PTRKIND_BACKEND_HIP, /* all of ROCm, HSA included */
-    PTRKIND_BACKEND_ZE,
-    PTRKIND_BACKEND_OTHER /* a declared range on an accelerator that ptrkind has no backend for */
+PTRKIND_BYTE_ENUM(ptrkind_backend) {
+  PTRKIND_BACKEND_HOST = 0,
+  PTRKIND_BACKEND_CUDA,
+  PTRKIND_BACKEND_HIP, /* all of ROCm, HSA included */
+  PTRKIND_BACKEND_ZE,
+  /* A declared range on an accelerator that has no backend. The gap is for new backends. */
+  PTRKIND_BACKEND_OTHER = 7
 } ptrkind_backend;
 
 /* The MPI call that allocated a declared range. */
-PTRKIND_BYTE_ENUM(ptrkind_mpi_allocator){
-    PTRKIND_MPI_NO_ALLOCATOR = 0,
-    PTRKIND_MPI_ALLOC_MEM,
-    PTRKIND_MPI_WIN_ALLOCATE,
-    PTRKIND_MPI_WIN_ALLOCATE_SHARED
+PTRKIND_BYTE_ENUM(ptrkind_mpi_allocator) {
+  PTRKIND_MPI_NO_ALLOCATOR = 0,
+  PTRKIND_MPI_ALLOC_MEM,
+  PTRKIND_MPI_WIN_ALLOCATE,
+  PTRKIND_MPI_WIN_ALLOCATE_SHARED
 } ptrkind_mpi_allocator;
 
 /* Exceptions to what the kind implies. Ordinary allocations have none. */

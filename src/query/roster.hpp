@@ -18,6 +18,7 @@ class Roster {
   // The vendors that may own memory that we cannot see, and why.
   [[nodiscard]] unsigned flawed() const { return word_ >> 8 & 0xffU; }
   [[nodiscard]] ptrkind_status flaw(ptrkind_backend vendor) const {
+    if ((flawed() & bit_of(vendor)) == 0) return PTRKIND_OK;
     return static_cast<ptrkind_status>(word_ >> flaw_shift(vendor) & 0xffU);
   }
 
@@ -37,7 +38,8 @@ class Roster {
 
  private:
   static constexpr uint64_t kAudit = uint64_t{1} << 16;
-  static constexpr unsigned flaw_shift(ptrkind_backend vendor) { return 24 + 8U * vendor; }
+  static constexpr unsigned flaw_shift(ptrkind_backend vendor) { return 16 + 8U * vendor; }
+  static_assert(kVendorCount <= 5, "a byte for each vendor's flaw");
 
   uint64_t word_ = 0;
 };

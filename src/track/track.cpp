@@ -25,7 +25,8 @@ bool is_declarable(ptrkind_attr attr) {
   const ptrkind_kind highest =
       attr.backend == PTRKIND_BACKEND_HOST ? PTRKIND_KIND_PINNED : PTRKIND_KIND_DEVICE;
   return attr.kind != PTRKIND_KIND_UNKNOWN && attr.kind <= highest &&
-         attr.backend <= PTRKIND_BACKEND_OTHER && (attr.flags & ~allowed_flags) == 0 &&
+         (attr.backend <= kVendorCount || attr.backend == PTRKIND_BACKEND_OTHER) &&
+         (attr.flags & ~allowed_flags) == 0 &&
          attr.mpi_allocator <= PTRKIND_MPI_WIN_ALLOCATE_SHARED && attr.device >= -1;
 }
 
