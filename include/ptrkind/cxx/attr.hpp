@@ -16,7 +16,7 @@ PTRKIND_DETAIL_BRIDGE_ENUM(kind)
 enum class domain : std::uint8_t { neither, host, device };
 PTRKIND_DETAIL_BRIDGE_ENUM(domain)
 
-enum class backend : std::uint8_t { host, cuda, hip, ze, other };
+enum class backend : std::uint8_t { host, cuda, hip, ze, other = PTRKIND_BACKEND_OTHER };
 PTRKIND_DETAIL_BRIDGE_ENUM(backend)
 
 enum class mpi_allocator : std::uint8_t { none, alloc_mem, win_allocate, win_allocate_shared };
