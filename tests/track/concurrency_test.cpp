@@ -1,8 +1,10 @@
 // Readers against writers, and fork against both.
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <atomic>
+#include <csignal>
 #include <functional>
 #include <random>
 #include <thread>
@@ -14,6 +16,7 @@ namespace {
 
 // Cell i is 200 bytes at a pitch of 256, and carries the tag i whenever it is declared.
 constexpr size_t kCells = 3000;
+constexpr size_t kBusyCells = 1200;
 constexpr size_t kCellSize = 200;
 
 const void *cell(size_t index, size_t offset = 0) { return at(kNowhere + index * 256 + offset); }
@@ -94,6 +97,39 @@ TEST(TrackConcurrency, ReadersNeverSeeATornRecordOrLoseASteadyOne) {
   EXPECT_EQ(wrong, 0U);
   for (size_t i = 0; i < kCells; i += 97)
     EXPECT_EQ(ptrkind_untrack(cell(i), kCellSize), PTRKIND_OK);
+}
+
+std::atomic<size_t> interruptions{0};
+
+// Replaces one half of the cells by the other, in a new order, so that every node changes hands.
+void swap_halves(int /*signal*/) {
+  const size_t turn = interruptions++;
+  for (size_t step = 0; step < kBusyCells; ++step) {
+    const size_t i = (step * 7 + turn * 131) % kBusyCells;
+    if (is_steady(i)) continue;
+    if (i / 8 % 2 == turn % 2) {
+      declare_cell(i);
+    } else {
+      ptrkind_untrack(cell(i), kCellSize);
+    }
+  }
+  const itimerval soon{{}, {0, 50}};
+  setitimer(ITIMER_REAL, &soon, nullptr);
+}
+
+// The writer runs in a signal handler, so the reader stands still at an arbitrary instruction while
+// the nodes under it are reused. That is safe only because a reader holds no lock.
+TEST(TrackConcurrency, AReaderThatIsOvertakenStartsAgain) {
+  PTRKIND_IN_FRESH_PROCESS();
+  for (size_t i = 0; i < kBusyCells; i += 97) ASSERT_EQ(declare_cell(i), PTRKIND_OK);
+  signal(SIGALRM, swap_halves);
+  raise(SIGALRM);
+  size_t wrong = 0;
+  for (size_t i = 0; interruptions < 500; i = (i + 1) % kBusyCells) {
+    if (!reads_right(i) || !reads_right(i - i % 97)) ++wrong;
+  }
+  signal(SIGALRM, SIG_IGN);
+  EXPECT_EQ(wrong, 0U);
 }
 
 // The exit status says which check failed.
