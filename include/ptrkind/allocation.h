@@ -7,20 +7,20 @@
 
 PTRKIND_BEGIN_C
 
-PTRKIND_BYTE_ENUM(ptrkind_origin){
-    PTRKIND_ORIGIN_UNKNOWN = 0,
-    PTRKIND_ORIGIN_PLAIN,
-    PTRKIND_ORIGIN_POOL,    /* stream-ordered */
-    PTRKIND_ORIGIN_VIRTUAL, /* mapped into a reserved address range */
-    PTRKIND_ORIGIN_IMPORTED
+PTRKIND_BYTE_ENUM(ptrkind_origin) {
+  PTRKIND_ORIGIN_UNKNOWN = 0,
+  PTRKIND_ORIGIN_PLAIN,
+  PTRKIND_ORIGIN_POOL,    /* stream-ordered */
+  PTRKIND_ORIGIN_VIRTUAL, /* mapped into a reserved address range */
+  PTRKIND_ORIGIN_IMPORTED
 } ptrkind_origin;
 
 /* How much an equal id proves. */
-PTRKIND_BYTE_ENUM(ptrkind_id_quality){
-    PTRKIND_ID_NONE = 0, /* there is no id */
-    PTRKIND_ID_SHARED,   /* Level Zero: the blocks of a pool, and reused memory, keep one id */
-    PTRKIND_ID_WRAPS,    /* HIP: comes round again after 2^32 allocations */
-    PTRKIND_ID_UNIQUE    /* never reused in this process */
+PTRKIND_BYTE_ENUM(ptrkind_id_quality) {
+  PTRKIND_ID_NONE = 0, /* there is no id */
+  PTRKIND_ID_SHARED,   /* Level Zero: the blocks of a pool, and reused memory, keep one id */
+  PTRKIND_ID_WRAPS,    /* HIP: comes round again after 2^32 allocations */
+  PTRKIND_ID_UNIQUE    /* never reused in this process */
 } ptrkind_id_quality;
 
 /* Ways to export an allocation to another process. None of these bits: it cannot be exported. */
@@ -55,11 +55,11 @@ typedef struct ptrkind_placement {
 /* Costs system calls and a read of /proc/self/smaps. It touches no page. */
 PTRKIND_API ptrkind_status ptrkind_query_placement(const void *ptr, ptrkind_placement *out);
 
-PTRKIND_BYTE_ENUM(ptrkind_sameness){
-    PTRKIND_SAMENESS_DIFFERENT = 0,
-    PTRKIND_SAMENESS_UNKNOWN, /* nothing differs, but a free and a new allocation could hide */
-    PTRKIND_SAMENESS_LIKELY,  /* the same, unless a multiple of 2^32 allocations lie between */
-    PTRKIND_SAMENESS_CERTAIN
+PTRKIND_BYTE_ENUM(ptrkind_sameness) {
+  PTRKIND_SAMENESS_DIFFERENT = 0,
+  PTRKIND_SAMENESS_UNKNOWN, /* nothing differs, but a free and a new allocation could hide */
+  PTRKIND_SAMENESS_LIKELY,  /* the same, unless a multiple of 2^32 allocations lie between */
+  PTRKIND_SAMENESS_CERTAIN
 } ptrkind_sameness;
 
 /* Compares an answer kept in an IPC or registration cache with a fresh one. */

@@ -7,14 +7,14 @@
 
 PTRKIND_BEGIN_C
 
-PTRKIND_BYTE_ENUM(ptrkind_copy_method){
-    PTRKIND_COPY_IMPOSSIBLE = 0, /* a kind is unknown, or no backend can touch the memory */
-    PTRKIND_COPY_NOTHING,
-    PTRKIND_COPY_MEMCPY,
-    PTRKIND_COPY_HOST_TO_DEVICE,
-    PTRKIND_COPY_DEVICE_TO_HOST,
-    PTRKIND_COPY_DEVICE_TO_DEVICE,
-    PTRKIND_COPY_STAGED /* out through the source's vendor, in through the destination's */
+PTRKIND_BYTE_ENUM(ptrkind_copy_method) {
+  PTRKIND_COPY_IMPOSSIBLE = 0, /* a kind is unknown, or no backend can touch the memory */
+  PTRKIND_COPY_NOTHING,
+  PTRKIND_COPY_MEMCPY,
+  PTRKIND_COPY_HOST_TO_DEVICE,
+  PTRKIND_COPY_DEVICE_TO_HOST,
+  PTRKIND_COPY_DEVICE_TO_DEVICE,
+  PTRKIND_COPY_STAGED /* out through the source's vendor, in through the destination's */
 } ptrkind_copy_method;
 
 typedef struct ptrkind_copy_plan {

@@ -7,15 +7,15 @@
 
 PTRKIND_BEGIN_C
 
-PTRKIND_BYTE_ENUM(ptrkind_state){
-    PTRKIND_STATE_FAILED = 0, /* it may own memory but cannot be asked; see `failure` */
-    PTRKIND_STATE_ACTIVE,
-    PTRKIND_STATE_NOT_LOADED,
-    PTRKIND_STATE_NOT_INITIALIZED,
-    PTRKIND_STATE_STUB,
-    PTRKIND_STATE_NO_DEVICE,
-    PTRKIND_STATE_SWITCHED_OFF, /* by PTRKIND_BACKENDS */
-    PTRKIND_STATE_NOT_BUILT     /* compiled out, and its runtime is not loaded */
+PTRKIND_BYTE_ENUM(ptrkind_state) {
+  PTRKIND_STATE_FAILED = 0, /* it may own memory but cannot be asked; see `failure` */
+  PTRKIND_STATE_ACTIVE,
+  PTRKIND_STATE_NOT_LOADED,
+  PTRKIND_STATE_NOT_INITIALIZED,
+  PTRKIND_STATE_STUB,
+  PTRKIND_STATE_NO_DEVICE,
+  PTRKIND_STATE_SWITCHED_OFF, /* by PTRKIND_BACKENDS */
+  PTRKIND_STATE_NOT_BUILT     /* compiled out, and its runtime is not loaded */
 } ptrkind_state;
 
 typedef struct ptrkind_backend_info {

@@ -8,13 +8,13 @@
 
 PTRKIND_BEGIN_C
 
-PTRKIND_BYTE_ENUM(ptrkind_hint){
-    PTRKIND_HINT_NONE = 0,
-    PTRKIND_HINT_AUTO, /* ze-device while Level Zero is the only accelerator stack, else none */
-    PTRKIND_HINT_CUDA,
-    PTRKIND_HINT_CUDA_MANAGED,
-    PTRKIND_HINT_ROCM,
-    PTRKIND_HINT_ZE_DEVICE
+PTRKIND_BYTE_ENUM(ptrkind_hint) {
+  PTRKIND_HINT_NONE = 0,
+  PTRKIND_HINT_AUTO, /* ze-device while Level Zero is the only accelerator stack, else none */
+  PTRKIND_HINT_CUDA,
+  PTRKIND_HINT_CUDA_MANAGED,
+  PTRKIND_HINT_ROCM,
+  PTRKIND_HINT_ZE_DEVICE
 } ptrkind_hint;
 
 /* Call once, at the runtime's start, with exactly one of the names below; else BAD_HINT. "auto"

@@ -26,11 +26,10 @@ PTRKIND_BEGIN_C
 
 PTRKIND_PURE const char *ptrkind_detail_mpi_kind_name(unsigned bit) {
   const char *const names[PTRKIND_DETAIL_MPI_KIND_COUNT] = {
-      "system",
-      "mpi:alloc_mem",   "mpi:win_allocate",  "mpi:win_allocate_shared",
-      "cuda:host",       "cuda:managed",      "cuda:device",
-      "rocm:host",       "rocm:managed",      "rocm:device",
-      "level_zero:host", "level_zero:shared", "level_zero:device"};
+      "system",           "mpi:alloc_mem", "mpi:win_allocate", "mpi:win_allocate_shared",
+      "cuda:host",        "cuda:managed",  "cuda:device",      "rocm:host",
+      "rocm:managed",     "rocm:device",   "level_zero:host",  "level_zero:shared",
+      "level_zero:device"};
   return bit < PTRKIND_DETAIL_MPI_KIND_COUNT ? names[bit] : "unknown";
 }
 
@@ -122,7 +121,8 @@ PTRKIND_PURE ptrkind_status ptrkind_mpi_kinds_parse(const char *text,
   }
   while (rest.begin != rest.end) {
     const ptrkind_detail_text item = ptrkind_detail_next_field(&rest, ',');
-    const ptrkind_mpi_kinds kinds = item.begin == item.end ? 0 : ptrkind_detail_parse_mpi_kind(item);
+    const ptrkind_mpi_kinds kinds =
+        item.begin == item.end ? 0 : ptrkind_detail_parse_mpi_kind(item);
     out->kinds |= kinds;
     if ((kinds & PTRKIND_MPI_KINDS_UNKNOWN) != 0 && out->unknown_count++ == 0) {
       out->unknown_offset = PTRKIND_CAST(uint32_t, item.begin - text);

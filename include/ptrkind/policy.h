@@ -7,24 +7,24 @@
 PTRKIND_BEGIN_C
 
 /* Which memory the CPU keeps its hands off. */
-PTRKIND_BYTE_ENUM(ptrkind_staging){
-    PTRKIND_STAGING_INACCESSIBLE = 0, /* only what it cannot touch */
-    PTRKIND_STAGING_NON_HOST,         /* whatever is outside the host domain */
-    PTRKIND_STAGING_MANAGED_TOO       /* that, and managed memory, which a touch would migrate */
+PTRKIND_BYTE_ENUM(ptrkind_staging) {
+  PTRKIND_STAGING_INACCESSIBLE = 0, /* only what it cannot touch */
+  PTRKIND_STAGING_NON_HOST,         /* whatever is outside the host domain */
+  PTRKIND_STAGING_MANAGED_TOO       /* that, and managed memory, which a touch would migrate */
 } ptrkind_staging;
 
 /* Whether a device that can use malloc memory does so, or gets a copy. */
-PTRKIND_BYTE_ENUM(ptrkind_unified_mode){
-    PTRKIND_UNIFIED_AUTO = 0, /* zero-copy on an integrated device, mapping elsewhere */
-    PTRKIND_UNIFIED_MAP,
-    PTRKIND_UNIFIED_ZERO_COPY
+PTRKIND_BYTE_ENUM(ptrkind_unified_mode) {
+  PTRKIND_UNIFIED_AUTO = 0, /* zero-copy on an integrated device, mapping elsewhere */
+  PTRKIND_UNIFIED_MAP,
+  PTRKIND_UNIFIED_ZERO_COPY
 } ptrkind_unified_mode;
 
 /* As in OpenMP's `requires`. Either is an error on a device that cannot use malloc memory. */
-PTRKIND_BYTE_ENUM(ptrkind_requirement){
-    PTRKIND_REQUIRE_NOTHING = 0,
-    PTRKIND_REQUIRE_UNIFIED_MEMORY,
-    PTRKIND_REQUIRE_SELF_MAPS /* no copy is allowed */
+PTRKIND_BYTE_ENUM(ptrkind_requirement) {
+  PTRKIND_REQUIRE_NOTHING = 0,
+  PTRKIND_REQUIRE_UNIFIED_MEMORY,
+  PTRKIND_REQUIRE_SELF_MAPS /* no copy is allowed */
 } ptrkind_requirement;
 
 typedef struct ptrkind_policy {

@@ -3,10 +3,11 @@
 #ifndef PTRKIND_QUERY_H
 #define PTRKIND_QUERY_H
 
+#include <sys/uio.h>
+
 #include <ptrkind/attr.h>
 #include <ptrkind/detail/shortcuts.h>
 #include <ptrkind/status.h>
-#include <sys/uio.h>
 
 PTRKIND_BEGIN_C
 

@@ -20,11 +20,11 @@ typedef struct ptrkind_route {
   bool fast;             /* the two devices are fast peers */
 } ptrkind_route;
 
-PTRKIND_BYTE_ENUM(ptrkind_reach){
-    PTRKIND_REACH_NONE = 0,
-    PTRKIND_REACH_REMOTE,
-    PTRKIND_REACH_MIGRATION,
-    PTRKIND_REACH_LOCAL
+PTRKIND_BYTE_ENUM(ptrkind_reach) {
+  PTRKIND_REACH_NONE = 0,
+  PTRKIND_REACH_REMOTE,
+  PTRKIND_REACH_MIGRATION,
+  PTRKIND_REACH_LOCAL
 } ptrkind_reach;
 
 PTRKIND_PURE ptrkind_reach ptrkind_plan_reach(ptrkind_attr attr, ptrkind_place place,

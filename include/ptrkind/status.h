@@ -45,7 +45,7 @@
 PTRKIND_BEGIN_C
 
 #define PTRKIND_DETAIL_X(name, cxx_name, number, text) PTRKIND_ERROR_##name = (number),
-PTRKIND_ENUM(ptrkind_status){PTRKIND_DETAIL_ERRORS(PTRKIND_DETAIL_X) PTRKIND_OK = 0} ptrkind_status;
+PTRKIND_ENUM(ptrkind_status) { PTRKIND_DETAIL_ERRORS(PTRKIND_DETAIL_X) PTRKIND_OK = 0 } ptrkind_status;
 #undef PTRKIND_DETAIL_X
 
 /* The enumerator, such as "PTRKIND_ERROR_MIXED". Every *_name function gives "invalid" for a

@@ -22,10 +22,10 @@ PTRKIND_PURE bool ptrkind_detail_meets_requirement(uint32_t capabilities, ptrkin
 }
 
 /* How a variable is declared, in the terms of OpenMP's `declare target`. */
-PTRKIND_BYTE_ENUM(ptrkind_variable){
-    PTRKIND_VARIABLE_ORDINARY = 0,
-    PTRKIND_VARIABLE_LINK,
-    PTRKIND_VARIABLE_ENTER
+PTRKIND_BYTE_ENUM(ptrkind_variable) {
+  PTRKIND_VARIABLE_ORDINARY = 0,
+  PTRKIND_VARIABLE_LINK,
+  PTRKIND_VARIABLE_ENTER
 } ptrkind_variable;
 
 typedef struct ptrkind_variable_plan {
