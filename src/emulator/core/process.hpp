@@ -2,6 +2,7 @@
 // each driver's state and counters.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <string>
 
@@ -50,7 +51,8 @@ struct Fault {
 
 struct DriverState {
   ptrkind_emulator_counters counters{};
-  ptrkind_emulator_state state = PTRKIND_EMULATOR_NORMAL;
+  std::atomic<ptrkind_emulator_state> state{
+      PTRKIND_EMULATOR_NORMAL};  // may be read without the lock
   Fault fault;
   int openings = 0;  // 0: not initialised
   bool inherited = false;

@@ -6,9 +6,7 @@ namespace ptrkind::emulator::ze {
 // Marks a loader that has drivers behind it. This one was linked to its driver.
 extern "C" int zeLoaderInit() { return kSuccess; }
 
-extern "C" bool zelCheckIsLoaderInTearDown() {
-  const Lock lock;
-  return in_state(kZe, PTRKIND_EMULATOR_SHUT_DOWN);
-}
+// Like the real one, it only reads a flag.
+extern "C" bool zelCheckIsLoaderInTearDown() { return in_state(kZe, PTRKIND_EMULATOR_SHUT_DOWN); }
 
 }  // namespace ptrkind::emulator::ze
