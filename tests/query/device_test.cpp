@@ -129,6 +129,7 @@ TEST(RocmDevices, AreNumberedAsHipVisibleDevicesSays) {
   for (const auto &row : rows) {
     SCOPED_TRACE(row.list);
     in_child([&] {
+      Driver::start(Vendor::hsa);  // first, so that buffers name their GPUs in HSA's own order
       setenv("HIP_VISIBLE_DEVICES", row.list, 1);
       Driver::load(Vendor::hip6);
       for (int agent = 0; agent < 2; ++agent) {
