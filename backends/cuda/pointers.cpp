@@ -45,12 +45,14 @@ __attribute__((noinline)) ptrkind_status probe_cpu_access(const Api &api, uint64
                                                           ptrkind_attr &out) {
   uint64_t access = 0;
   if (void *pool = pool_of(api, address)) {
-    // The CPU has access to a host pool unless the driver says that it has not.
+    // A driver that takes no host location leaves the documented default: the CPU has access.
     Location host{kLocationHost, 0};
     int flags = 0;
-    const bool said = api.cuMemPoolGetAccess != nullptr &&
-                      api.cuMemPoolGetAccess(&flags, pool, &host) == kSuccess;
-    access = static_cast<uint64_t>(said ? flags : kAccessReadWrite);
+    const int result = api.cuMemPoolGetAccess == nullptr
+                           ? kInvalidValue
+                           : api.cuMemPoolGetAccess(&flags, pool, &host);
+    if (result != kSuccess && result != kInvalidValue) return fail_call(out, result);
+    access = static_cast<uint64_t>(result == kSuccess ? flags : kAccessReadWrite);
   } else if (!can_probe_virtual(api) || api.cuMemGetAccess == nullptr) {
     return fail(out, PTRKIND_ERROR_MISSING_SYMBOL, PTRKIND_BACKEND_CUDA);
   } else {

@@ -53,6 +53,18 @@ TEST_P(Tracked, AnswersAsTheDriverDidWithNoCall) {
 
 PTRKIND_INSTANTIATE(Tracked, every_case());
 
+TEST(TrackedHostPool, IsNotGuessedToBeAccessibleWhenTheDriverFails) {
+  const Buffer pooled(Vendor::cuda, Memory::host_pool);
+  {
+    const Fault fault(Vendor::cuda, "cuMemPoolGetAccess");
+    EXPECT_EQ(ptrkind_track(pooled.data(), pooled.size()), PTRKIND_ERROR_DRIVER_FAILED);
+    EXPECT_FALSE(ptrkind_is_host(pooled.data()));
+  }
+  constexpr int kInvalidValue = 1;  // a driver that takes no host location
+  const Fault refusal(Vendor::cuda, "cuMemPoolGetAccess", Fault::kEveryCall, kInvalidValue);
+  EXPECT_TRUE(ptrkind_is_host(pooled.data()));
+}
+
 TEST(TrackedDevice, BoundsAreExactAndAFailureChangesNothing) {
   const Buffer device(Vendor::cuda, Memory::device, 1024);
   EXPECT_EQ(ptrkind_track(device.data(), 1025), PTRKIND_ERROR_PAST_END);
