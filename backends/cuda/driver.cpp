@@ -58,8 +58,8 @@ void find_peers(const Api &api, int device, ptrkind_device_info &out) {
 
 }  // namespace
 
-ptrkind_status status_of_error(int result) {
-  if (result == kNotInitialized && was_active) return PTRKIND_ERROR_FORKED;
+ptrkind_status status_of_error(int result, bool had_answered) {
+  if (result == kNotInitialized && had_answered) return PTRKIND_ERROR_FORKED;
   if (owns_no_memory(result)) return PTRKIND_OK;
   return result == kDeinitialized ? PTRKIND_ERROR_SHUT_DOWN : PTRKIND_ERROR_DRIVER_FAILED;
 }
@@ -82,6 +82,7 @@ void report(ptrkind_backend_info &out) {
     out.version_major = version / 1000;
     out.version_minor = version % 1000 / 10;
   }
+  const bool had_answered = was_active;
   int result = probe();
   if (result == kSuccess && api.cuDeviceGetCount != nullptr) {
     result = api.cuDeviceGetCount(&out.device_count);
@@ -90,7 +91,7 @@ void report(ptrkind_backend_info &out) {
     out.state = PTRKIND_STATE_ACTIVE;
     return;
   }
-  out.failure = status_of_error(result);
+  out.failure = status_of_error(result, had_answered);
   out.vendor_code =
       result == kNotInitialized && init_result != kSuccess ? init_result.load() : result;
   if (out.failure != PTRKIND_OK) {

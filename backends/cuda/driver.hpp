@@ -12,7 +12,8 @@ extern Binding<Api> binding;
 // made without the fork handlers.
 extern std::atomic<bool> was_active;
 
-// OK if this result only means that the driver owns no memory.
-ptrkind_status status_of_error(int result);
+// OK if this result only means that the driver owns no memory. `had_answered` is `was_active`
+// from before the call: another thread may have initialised the driver since.
+ptrkind_status status_of_error(int result, bool had_answered);
 
 }  // namespace ptrkind::cuda

@@ -74,9 +74,11 @@ bool is_disowned(const Api &api, uint64_t address) {
 }
 
 __attribute__((noinline)) ptrkind_status interpret_error(const Api &api, uint64_t address,
-                                                         int result, ptrkind_attr &out) {
-  const ptrkind_status status =
-      result == kInvalidValue && is_disowned(api, address) ? PTRKIND_OK : status_of_error(result);
+                                                         int result, bool had_answered,
+                                                         ptrkind_attr &out) {
+  const ptrkind_status status = result == kInvalidValue && is_disowned(api, address)
+                                    ? PTRKIND_OK
+                                    : status_of_error(result, had_answered);
   out = status == PTRKIND_OK ? kPlainHost : unknown_attr(PTRKIND_BACKEND_CUDA, result);
   return status;
 }
@@ -86,9 +88,12 @@ inline ptrkind_status ask(const Api &api, uint64_t address, Answer &answer, ptrk
                              kPointerHostAddress};
   void *slots[] = {&answer.context, &answer.type, &answer.managed, &answer.ordinal,
                    &answer.host_address};
+  const bool had_answered = was_active.load(std::memory_order_acquire);
   const int result = api.cuPointerGetAttributes(std::size(slots), attributes, slots, address);
-  if (__builtin_expect(result != kSuccess, 0)) return interpret_error(api, address, result, out);
-  if (!was_active.load(std::memory_order_relaxed)) was_active = true;
+  if (__builtin_expect(result != kSuccess, 0)) {
+    return interpret_error(api, address, result, had_answered, out);
+  }
+  if (!had_answered) was_active = true;
   out = map_answer(answer, address);
   if (out.kind == PTRKIND_KIND_UNKNOWN) return PTRKIND_ERROR_UNRECOGNIZED;
   return needs_access_probe(answer) ? probe_cpu_access(api, address, out) : PTRKIND_OK;
