@@ -151,7 +151,10 @@ ptrkind_status describe(const void *ptr, ptrkind_allocation &out) {
     describe_mapping(api, ptr, out);
     return PTRKIND_OK;
   } else if (out.attr.kind != PTRKIND_KIND_DEVICE || legacy_ipc != 0) {
-    out.origin = PTRKIND_ORIGIN_PLAIN;  // otherwise imported, or a module's variable
+    out.origin = PTRKIND_ORIGIN_PLAIN;
+  } else {
+    // Imported, or a module's variable. But some drivers say the same of cuMemAlloc's memory.
+    out.ipc |= PTRKIND_IPC_UNKNOWN;
   }
   set_bounds(out, ptr, base, size);
   return PTRKIND_OK;

@@ -137,6 +137,11 @@ TEST(OpenedIpcMemory, IsNotOfferedForExportAgain) {
   }
 }
 
+TEST(CudaAllocation, ThatHasAContextButNoLegacyIpcMayStillBeExportable) {
+  EXPECT_EQ(allocation_at(Buffer(Vendor::cuda, Memory::ipc_opened).data()).ipc,
+            PTRKIND_IPC_UNKNOWN);
+}
+
 TEST(PooledLevelZeroBlocks, ShareAnIdThatProvesNothing) {
   const Switch pooled("ze_pooled");
   Buffer first(Vendor::ze, Memory::device);
