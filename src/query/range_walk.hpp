@@ -24,7 +24,7 @@ constexpr bool is_drivers(ptrkind_attr attr) {
   return attr.kind != PTRKIND_KIND_HOST && (attr.flags & PTRKIND_FLAG_DECLARED) == 0;
 }
 
-// Memory with no bounds: all we can do is look at the last byte too.
+// Memory with no sure bounds: all we can do is look at the last byte too.
 template <class Locate>
 ptrkind_status check_last_byte(os::Span span, ptrkind_attr first, Locate &locate,
                                ptrkind_attr &out) {
@@ -60,11 +60,11 @@ ptrkind_status walk_range(os::Span span, Locate locate, Visit visit, ptrkind_att
     if (!merge(out, here.attr)) return fail(out, PTRKIND_ERROR_MIXED);
 
     os::Span part{at, span.end};
-    if (here.size == 0) {
+    if (here.size != 0) part.end = std::min(span.end, os::address_of(here.base) + here.size);
+    // What a nested range keeps of a released declaration still has that declaration's bounds.
+    if (here.size == 0 || !is_drivers(here.attr)) {
       status = check_last_byte(part, here.attr, locate, out);
       if (status != PTRKIND_OK) return status;
-    } else {
-      part.end = std::min(span.end, os::address_of(here.base) + here.size);
     }
     if (part.end != span.end && !is_mapping && is_drivers(here.attr)) {
       return fail(out, PTRKIND_ERROR_PAST_END);

@@ -16,7 +16,7 @@ ptrkind_status query_span(uintptr_t begin, size_t size, Locate locate, ptrkind_a
       span, locate, [](os::Span, const ptrkind_allocation &) { return PTRKIND_OK; }, out);
 }
 
-// Remembers, for one call, the allocations that it has met.
+// Remembers, for one call, the drivers' allocations that it has met.
 class Memo {
  public:
   ptrkind_status locate(const void *ptr, ptrkind_allocation &out) {
@@ -32,7 +32,7 @@ class Memo {
       return PTRKIND_OK;
     }
     const ptrkind_status status = core::locate(roster_, ptr, out);
-    if (status == PTRKIND_OK && out.size != 0) {
+    if (status == PTRKIND_OK && out.size != 0 && is_drivers(out.attr)) {
       const uintptr_t base = os::address_of(out.base);
       // Without the memory to remember it, we merely ask again.
       (void)known_.insert(after, {{base, base + out.size}, out.attr, out.origin});
