@@ -39,6 +39,10 @@ ptrkind_status(ptrkind_query_asserted)(const void *ptr, ptrkind_assertion assert
   unsigned vendors = core::kAllVendors;
   if (!assertion.check && assertion.kinds != 0 &&
       (assertion.kinds & PTRKIND_MPI_KINDS_UNKNOWN) == 0) {
+    if ((assertion.kinds & ~kHostKinds) == 0) {
+      *out = kPlainHost;  // as the inline form does, even in a tracked range
+      return PTRKIND_OK;
+    }
     for (const Vendor &vendor : kVendors) {
       if ((assertion.kinds & kinds_of(vendor)) == 0) vendors &= ~bit_of(vendor.id);
     }
