@@ -20,6 +20,7 @@
   X(kStypeContext,         ZE_STRUCTURE_TYPE_CONTEXT_DESC, 0xd) \
   X(kStypeAllocation,      ZE_STRUCTURE_TYPE_MEMORY_ALLOCATION_PROPERTIES, 0x17) \
   X(kStypePci,             ZE_STRUCTURE_TYPE_PCI_EXT_PROPERTIES, 0x10008) \
+  X(kDeviceNpu,            ZE_DEVICE_TYPE_VPU, 5) \
   X(kDeviceIntegrated,     ZE_DEVICE_PROPERTY_FLAG_INTEGRATED, 1) \
   X(kDeviceIsSubdevice,    ZE_DEVICE_PROPERTY_FLAG_SUBDEVICE, 2) \
   X(kAccessReadWrite,      ZE_MEMORY_ACCESS_CAP_FLAG_RW, 1) \

@@ -51,6 +51,9 @@ int add_driver(const Api &api, void *handle) {
     if (end == kMaxDevices) return kOverflow;
     DeviceProperties properties;
     const int result = api.zeDeviceGetProperties(device_handle, &properties);
+    // Intel's NPU has only system memory that the CPU maps. Its driver fails on any pointer from
+    // outside the context, so asking it would leave all host memory in doubt.
+    if (properties.vendor_id == kIntel && properties.type == kDeviceNpu) return result;
     is_intel = is_intel && properties.vendor_id == kIntel;
     Device &device = device_table[end++];
     device.driver = &driver;
