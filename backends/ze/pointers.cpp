@@ -75,6 +75,7 @@ inline ptrkind_status ask(const void *ptr, Answer &answer, ptrkind_attr &out) {
       ask_handed_contexts(driver, ptr, answer, doubt);
     }
     if (!is_claimed(answer)) continue;
+    if (*driver.library_may_grow && doubt.status == PTRKIND_OK) *driver.library_may_grow = false;
     out = map_answer(answer.properties.type, ordinal_of(answer));
     return out.kind == PTRKIND_KIND_UNKNOWN ? PTRKIND_ERROR_UNRECOGNIZED : PTRKIND_OK;
   }

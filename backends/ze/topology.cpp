@@ -20,7 +20,10 @@ constexpr int kOverflow = -1;  // no ze_result_t: more drivers or devices than t
 
 struct Library {
   Binding<Api> binding;
-  std::atomic<bool> listed{false};
+  std::atomic<uint32_t> listed{0};  // driver handles
+  // Intel's zeInit adds a handle for each family of GPU, one by one, and nothing says when it is
+  // done. So a library that was once found idle is counted again until it has claimed a pointer.
+  std::atomic<bool> may_grow{false};
 };
 
 Library libraries[8];
@@ -38,7 +41,7 @@ int probe(const Api &api, bool &awake) {
 }
 
 // Fills the unpublished end of the tables, so that a failure leaves no trace.
-int add_driver(const Api &api, void *handle) {
+int add_driver(Library &library, const Api &api, void *handle) {
   for (const Driver &known : drivers()) {
     if (known.handle == handle && known.api == &api) return kSuccess;
   }
@@ -71,6 +74,7 @@ int add_driver(const Api &api, void *handle) {
   if (result != kSuccess || end == first) return result;
 
   driver.api = &api;
+  driver.library_may_grow = &library.may_grow;
   driver.handle = handle;
   driver.context = nullptr;
   // Intel's driver keeps one table for all contexts, so one of our own sees everything.
@@ -85,12 +89,25 @@ int add_driver(const Api &api, void *handle) {
 __attribute__((noinline)) int notice_library(Library &library, const Api &api) {
   bool awake = false;
   int result = probe(api, awake);
-  if (!awake) return result == kUninitialized ? kSuccess : result;
+  if (!awake) {
+    if (!library.may_grow) library.may_grow = true;
+    return result == kUninitialized ? kSuccess : result;
+  }
   const std::lock_guard<os::Mutex> lock(listing);
-  if (library.listed) return kSuccess;
-  result = for_each_handle(api.zeDriverGet, [&](void *driver) { return add_driver(api, driver); });
-  library.listed = result == kSuccess;
+  uint32_t count = 0;
+  result = for_each_handle(api.zeDriverGet, [&](void *driver) {
+    ++count;
+    return add_driver(library, api, driver);
+  });
+  if (result == kSuccess) library.listed = count;
   return result;
+}
+
+bool is_up_to_date(const Library &library, const Api &api) {
+  const uint32_t listed = library.listed;
+  uint32_t count = 0;
+  return listed != 0 &&
+         (!library.may_grow || (api.zeDriverGet(&count, nullptr) == kSuccess && count == listed));
 }
 
 template <class Test>
@@ -116,7 +133,7 @@ ptrkind_status add_library(const Api &api) {
 int notice_drivers() {
   int failure = kSuccess;
   any_library([&](Library &library, const Api &api) {
-    const int result = library.listed ? kSuccess : notice_library(library, api);
+    const int result = is_up_to_date(library, api) ? kSuccess : notice_library(library, api);
     if (result != kSuccess) failure = result;
     return false;
   });
@@ -125,7 +142,7 @@ int notice_drivers() {
 
 bool any_library_is_awake() {
   return any_library([](const Library &library, const Api &api) {
-    bool awake = library.listed;
+    bool awake = library.listed != 0;
     const int result = awake ? kSuccess : probe(api, awake);
     return awake || (result != kSuccess && result != kUninitialized);
   });
@@ -134,7 +151,7 @@ bool any_library_is_awake() {
 bool loader_may_list_drivers() {
   return !any_library([](const Library &library, const Api &api) {
     bool awake = false;
-    return !library.listed && probe(api, awake) != kSuccess;
+    return library.listed == 0 && probe(api, awake) != kSuccess;
   });
 }
 

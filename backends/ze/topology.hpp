@@ -12,6 +12,7 @@ struct Driver {
   void *handle = nullptr;
   void *context = nullptr;  // ours; null if the driver answers only for the allocating context
   std::atomic<void *> loader_handle{nullptr};
+  std::atomic<bool> *library_may_grow = nullptr;  // an allocation proves that it will not
 };
 
 struct Device {

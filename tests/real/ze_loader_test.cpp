@@ -222,6 +222,18 @@ TEST_F(CurrentLoader, AQueryInTheMiddleOfInitDoesNotSpoilIt) {
   EXPECT_TRUE(ptrkind_is_device(device_memory_));
 }
 
+TEST_F(CurrentLoader, ADriverHandleThatInitAddsAfterAQueryIsNoticed) {
+  ASSERT_NE(dlopen(Loader::drivers().c_str(), RTLD_NOW), nullptr);
+  EXPECT_EQ(answer(host_.data()), plain_host());
+  ASSERT_SUCCEEDS(ZE(zeInit)(ZE_INIT_FLAG_GPU_ONLY));
+  ptrkind_backend_info before;
+  ASSERT_EQ(ptrkind_query_backend(PTRKIND_BACKEND_ZE, &before), PTRKIND_OK);
+  const Switch second_family("ze_two_drivers");
+  ptrkind_backend_info after;
+  ASSERT_EQ(ptrkind_query_backend(PTRKIND_BACKEND_ZE, &after), PTRKIND_OK);
+  EXPECT_EQ(after.device_count, before.device_count + 1);
+}
+
 // A driver from before zeInitDrivers is loaded by it, but left for a later zeInit.
 TEST_F(CurrentLoader, AQueryDoesNotSpoilAnOldDriverThatAwaitsInit) {
   const Switch old_driver("ze_old_tables");
