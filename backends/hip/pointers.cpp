@@ -63,6 +63,17 @@ ptrkind_status fail_call(ptrkind_attr &out, int result) {
   return fail(out, PTRKIND_ERROR_DRIVER_FAILED, PTRKIND_BACKEND_HIP, result);
 }
 
+// The type is -1 if the call fails.
+hsa::PointerInfo peek(const hsa::Api &api, uintptr_t address) {
+  hsa::PointerInfo info{};
+  info.size = sizeof info;
+  if (api.hsa_amd_pointer_info(os::pointer_to(address), &info, nullptr, nullptr, nullptr) !=
+      hsa::kSuccess) {
+    info.type = -1;
+  }
+  return info;
+}
+
 // Virtual memory on the host faults unless the CPU was granted access.
 ptrkind_status probe_cpu_access(const hsa::Api &api, const void *ptr, hsa::Handle cpu,
                                 bool is_confirmed, ptrkind_attr &out) {
@@ -138,6 +149,26 @@ inline ptrkind_status ask(const void *ptr, Need need, hsa::PointerInfo &info, pt
   return info.type == hsa::kTypeUnknown ? PTRKIND_OK : interpret(*api, ptr, need, info, out);
 }
 
+// ROCm 7 gives a mapping's size, but the queried pointer as its base. The base is then the address
+// at which that answer begins. 0 if a like mapping lies before it, which hides the edge.
+uintptr_t find_mapping_base(const hsa::Api &api, const void *ptr, const hsa::PointerInfo &info) {
+  uintptr_t inside = os::address_of(ptr);
+  const uintptr_t given = os::address_of(info.agent_base);
+  if (given != inside || peek(api, inside + 1).agent_base == ptr) return given;
+  const auto is_alike = [&](uintptr_t address) {
+    const hsa::PointerInfo other = peek(api, address);
+    return other.type == info.type && other.bytes == info.bytes &&
+           other.owner.handle == info.owner.handle;
+  };
+  uintptr_t outside = inside - info.bytes;
+  if (is_alike(outside)) return 0;
+  while (inside - outside > 1) {
+    const uintptr_t middle = outside + (inside - outside) / 2;
+    (is_alike(middle) ? inside : outside) = middle;
+  }
+  return inside;
+}
+
 }  // namespace
 
 ptrkind_status classify(const void *ptr, Need need, ptrkind_attr &out) {
@@ -156,7 +187,12 @@ ptrkind_status describe(const void *ptr, ptrkind_allocation &out) {
   const bool hsa_knows_better =
       (info.type == hsa::kTypeVirtual && info.bytes < out.size) ||
       (out.size == 0 && (info.type != hsa::kTypeReserved || out.attr.kind == PTRKIND_KIND_MANAGED));
-  if (hsa_knows_better && !set_bounds(out, ptr, os::address_of(info.host_base), info.bytes)) {
+  if (hsa_knows_better && info.type == hsa::kTypeVirtual) {
+    out.base = nullptr;
+    out.size = 0;
+    set_bounds(out, ptr, find_mapping_base(*hsa_binding.get(), ptr, info), info.bytes);
+  } else if (hsa_knows_better &&
+             !set_bounds(out, ptr, os::address_of(info.host_base), info.bytes)) {
     set_bounds(out, ptr, os::address_of(info.agent_base), info.bytes);
   }
   if (out.attr.device >= 0) out.device_handle = os::pointer_to(gpu_agent(out.attr.device).handle);

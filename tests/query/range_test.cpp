@@ -141,6 +141,18 @@ TEST_P(VirtualRange, HasTheBoundsOfTheMappingAndANewIdentityWhenRemapped) {
 PTRKIND_INSTANTIATE(VirtualRange,
                     (std::vector{Vendor::cuda, Vendor::hip6, Vendor::hip7, Vendor::ze}));
 
+TEST(RocmRange, EndsWithTheMappingThoughHsaGivesThePointerAsItsBase) {
+  const Switch echo("hsa_vmm_base_is_pointer");
+  const Switch one_record("hip_vmm_one_record");
+  Reservation reservation(Vendor::hip7, 3);
+  reservation.map(0, Reservation::device(0));
+  reservation.map(1, Reservation::device(0));
+  const ptrkind_allocation first = allocation_at(offset_by(reservation.slot(0), 100));
+  EXPECT_EQ(first.base, reservation.slot(0));
+  EXPECT_EQ(first.size, kSlot);
+  EXPECT_EQ(range_status(offset_by(reservation.slot(1), 100), kSlot), PTRKIND_ERROR_UNSUPPORTED);
+}
+
 TEST(CudaRange, OverHostAndDeviceMappingsIsMixed) {
   Reservation reservation(Vendor::cuda, 2);
   reservation.map(0, Reservation::kNumaNode);

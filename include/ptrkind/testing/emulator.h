@@ -80,6 +80,7 @@ ptrkind_emulator_read_counters(ptrkind_emulator_driver driver);
   X(hip_unknown_type, false, "every allocation has a type that no header defines")                \
   X(hsa_managed_unknown, true, "managed memory has type 0, not 5")                                \
   X(hsa_vmm_is_reserved, true, "mapped virtual memory has type 5, not 6")                         \
+  X(hsa_vmm_base_is_pointer, false, "type 6 has the queried pointer as its base, as in ROCm 7")   \
   X(hsa_unknown_type, false, "every allocation has a type that no header defines")                \
   X(ze_other_vendor, false, "the vendor id is not Intel's")                                       \
   X(ze_per_context, false, "another vendor's driver, which knows only the context's own memory")  \

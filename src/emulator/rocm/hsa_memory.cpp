@@ -66,7 +66,11 @@ PointerInfo describe_address(const Allocation *allocation, uintptr_t address) {
     return switches().hsa_managed_unknown ? PointerInfo{}
                                           : unowned(allocation->base, allocation->size);
   }
-  return describe_allocation(*allocation);
+  PointerInfo info = describe_allocation(*allocation);
+  if (info.type == kTypeVirtual && switches().hsa_vmm_base_is_pointer) {
+    info.agent_base = info.host_base = address;
+  }
+  return info;
 }
 
 bool has_access(const Allocation &allocation, int device) {
