@@ -106,6 +106,7 @@ struct PointerInfo {  // hsa_amd_pointer_info_t
   void *user_data;
   Handle owner;
   uint32_t global_flags;
+  bool registered;  // from ROCm 7; before, padding. If false, the kernel driver was asked as well
 };
 
 struct LinkInfo {  // hsa_amd_memory_pool_link_info_t

@@ -164,6 +164,11 @@ TEST(RocmState, ReservedMemoryIsNeverHostWithoutHipsWord) {
   EXPECT_FALSE(ptrkind_is_host(mapped.data()));
 }
 
+TEST(RocmState, TheByteAfterManagedMemoryIsHost) {
+  const Buffer managed(Vendor::hip7, Memory::managed);
+  expect_plain_host(offset_by(managed.data(), managed.size()));
+}
+
 TEST(RocmState, AnUnmappedReservationIsNotHost) {
   const Reservation reservation(Vendor::hip6, 1);
   EXPECT_THAT(reservation.slot(0), ::testing::Not(IsCpuAccessible()));

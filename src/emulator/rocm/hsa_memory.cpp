@@ -56,6 +56,10 @@ PointerInfo describe_allocation(const Allocation &allocation) {
 }
 
 PointerInfo describe_address(const Allocation *allocation, uintptr_t address) {
+  if (allocation == nullptr) {  // the original takes the end of a reservation to be inside it
+    const Allocation *before = find(kHsa, address - 1);
+    if (before != nullptr && before->place == Place::kManaged) allocation = before;
+  }
   if (allocation == nullptr ||
       (allocation->origin == Origin::kVirtual && switches().hsa_vmm_is_reserved)) {
     const Block *reservation = find_reservation(kHsa, address);
