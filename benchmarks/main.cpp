@@ -294,8 +294,7 @@ void run(const char *csv_path, const std::string &only) {
   for (const size_t count : {16U, 1024U, 10000U, 100000U}) {
     if (wanted("tracked")) tracked(count, csv);
   }
-  if (wanted("declaring"))
-    declaring("CUDA active, so that both ends are checked with the emulated driver");
+  if (wanted("declaring")) declaring("CUDA active, and asked about both ends");
   if (wanted("untracked")) three_vendors(mapped);
 }
 
