@@ -106,7 +106,8 @@ struct PointerInfo {  // hsa_amd_pointer_info_t
   void *user_data;
   Handle owner;
   uint32_t global_flags;
-  bool registered;  // from ROCm 7; before, padding. If false, the kernel driver was asked as well
+  // A bool from ROCm 7, false if the kernel driver was asked as well. Before, padding of any value.
+  uint8_t registered;
 };
 
 struct LinkInfo {  // hsa_amd_memory_pool_link_info_t

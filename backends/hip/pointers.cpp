@@ -108,7 +108,7 @@ __attribute__((noinline)) ptrkind_status interpret(const hsa::Api &api, const vo
     return fail(out, PTRKIND_ERROR_UNRECOGNIZED, PTRKIND_BACKEND_HIP, info.type);
   }
   // ROCm 7 counts the first byte after a reservation, such as managed memory's, as part of it.
-  if (info.type == hsa::kTypeReserved && !info.registered &&
+  if (info.type == hsa::kTypeReserved && info.registered == 0 &&
       os::address_of(ptr) == os::address_of(info.host_base) + info.bytes &&
       peek(api, os::address_of(ptr) + 1).type == hsa::kTypeUnknown) {
     return PTRKIND_OK;
