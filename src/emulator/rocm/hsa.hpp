@@ -101,6 +101,7 @@ struct PointerInfo {
   void *user_data;
   Agent owner;
   uint32_t global_flags;
+  bool registered;  // from ROCm 7: false for the reservation behind managed memory
 };
 
 struct LinkInfo {

@@ -27,8 +27,8 @@ int owner_of(const Allocation &allocation) {
   return allocation.place == Place::kDevice ? allocation.device : kCpuDevice;
 }
 
-PointerInfo unowned(uintptr_t base, size_t size) {
-  return {0, kTypeReserved, base, base, size, nullptr, 0, 0};
+PointerInfo unowned(uintptr_t base, size_t size, bool registered) {
+  return {0, kTypeReserved, base, base, size, nullptr, 0, 0, registered};
 }
 
 PointerInfo describe_allocation(const Allocation &allocation) {
@@ -63,12 +63,12 @@ PointerInfo describe_address(const Allocation *allocation, uintptr_t address) {
   if (allocation == nullptr ||
       (allocation->origin == Origin::kVirtual && switches().hsa_vmm_is_reserved)) {
     const Block *reservation = find_reservation(kHsa, address);
-    return reservation != nullptr ? unowned(reservation->address, reservation->size)
+    return reservation != nullptr ? unowned(reservation->address, reservation->size, true)
                                   : PointerInfo{};
   }
   if (allocation->place == Place::kManaged) {
     return switches().hsa_managed_unknown ? PointerInfo{}
-                                          : unowned(allocation->base, allocation->size);
+                                          : unowned(allocation->base, allocation->size, false);
   }
   PointerInfo info = describe_allocation(*allocation);
   if (info.type == kTypeVirtual && switches().hsa_vmm_base_is_pointer) {
