@@ -26,7 +26,7 @@ class NoMoreMemory {
 
 const void *nth(size_t index) { return at(kNowhere + index * 1000); }
 
-TEST(TrackResources, RunningOutOfMemoryChangesNothingAndUntrackStillWorks) {
+TEST(TrackWithoutMemory, AFailureChangesNothingAndUntrackStillWorks) {
   PTRKIND_IN_FRESH_PROCESS();
   size_t count = 0;
   for (; count < 10; ++count)
@@ -48,7 +48,7 @@ TEST(TrackResources, RunningOutOfMemoryChangesNothingAndUntrackStillWorks) {
   EXPECT_EQ(ptrkind_untrack(nth(count), 500), PTRKIND_ERROR_NOT_FOUND);
 }
 
-TEST(TrackResources, ChurnAtEverNewAddressesNeedsNoNewMemory) {
+TEST(TrackWithoutMemory, ChurnAtEverNewAddressesNeedsNoNewMemory) {
   PTRKIND_IN_FRESH_PROCESS();
   std::mt19937_64 random(3);
   const auto churn = [&](size_t rounds) {
