@@ -9,8 +9,7 @@
 #define PTRKIND_DEFINE_CONSTANT(name, vendor_name, value) constexpr int name = value;
 
 // X(name, (parameters)): every entry point returns a 32-bit code.
-#define PTRKIND_DECLARE_POINTER(name, parameters) \
-  int(*name) parameters = nullptr;  // NOLINT(bugprone-macro-parentheses)
+#define PTRKIND_DECLARE_POINTER(name, parameters) int(*name) parameters = nullptr;
 
 // Both expect `api` and `library` in scope; the second also clears `complete`.
 #define PTRKIND_FIND_OPTIONAL(name, parameters) \

@@ -79,9 +79,7 @@ constexpr Outcome first_failure(Outcome work, Outcome cleanup) {
   return work.status != PTRKIND_OK ? work : cleanup;
 }
 
-inline void *mutable_pointer(const void *ptr) {
-  return const_cast<void *>(ptr);  // NOLINT(cppcoreguidelines-pro-type-const-cast)
-}
+inline void *mutable_pointer(const void *ptr) { return const_cast<void *>(ptr); }
 
 // Looks up the entry points of a library that libptrkind holds, once. `Api::find` fills them in.
 template <class Api>

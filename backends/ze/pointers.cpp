@@ -102,7 +102,7 @@ ptrkind_status classify(const void *ptr, Need /*need*/, ptrkind_attr &out) {
 ptrkind_status describe(const void *ptr, ptrkind_allocation &out) {
   Answer answer;
   const ptrkind_status status = ask(ptr, answer, out.attr);
-  if (status != PTRKIND_OK || out.attr.kind == PTRKIND_KIND_HOST) return status;
+  if (status != PTRKIND_OK || !is_claimed(answer)) return status;
 
   // A freed block of a pool keeps its type, but has no bounds.
   void *base = nullptr;

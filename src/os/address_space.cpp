@@ -12,8 +12,7 @@
 #include "os/proc_file.hpp"
 
 // glibc's record of the break. Weak, since other C libraries have none.
-extern "C" __attribute__((weak, visibility("default"))) uintptr_t
-    __curbrk;  // NOLINT(bugprone-reserved-identifier,readability-identifier-naming)
+extern "C" __attribute__((weak, visibility("default"))) uintptr_t __curbrk;
 
 namespace ptrkind::os {
 namespace {

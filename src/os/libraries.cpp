@@ -9,12 +9,10 @@
 
 // Defined only in a program under ThreadSanitizer, which cannot see the loader's lock and would
 // report a race between our reading a library's path and the dlopen that wrote it.
-// NOLINTBEGIN(readability-identifier-naming)
 extern "C" __attribute__((weak, visibility("default"))) void AnnotateIgnoreReadsBegin(const char *,
                                                                                       int);
 extern "C" __attribute__((weak, visibility("default"))) void AnnotateIgnoreReadsEnd(const char *,
                                                                                     int);
-// NOLINTEND(readability-identifier-naming)
 
 namespace ptrkind::os {
 namespace {

@@ -12,7 +12,7 @@ class SmallVector {
   static_assert(std::is_trivially_copyable_v<T>);
 
  public:
-  SmallVector() = default;  // NOLINT(cppcoreguidelines-pro-type-member-init): filled on insertion
+  SmallVector() = default;  // filled on insertion
   SmallVector(const SmallVector &) = delete;
   SmallVector &operator=(const SmallVector &) = delete;
   ~SmallVector() { free(heap_); }

@@ -124,6 +124,7 @@ class Path {
   explicit Path(uintptr_t address) {
     slots_[0] = &root_slot(address, shift_);
     for (uintptr_t slot = 0; ((slot = load(*slots_[depth_])) & kTable) != 0;) {
+      if (shift_ < bits_of(slot)) __builtin_unreachable();  // one address is never split
       shift_ -= bits_of(slot);
       slots_[++depth_] = &node_of(slot)[index_of(address, shift_, bits_of(slot))];
     }

@@ -6,7 +6,6 @@
 
 #include "fuzz/properties.hpp"
 
-// NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   const std::string text(data, std::find(data, data + size, 0));
   if (const char *broken = properties::PTRKIND_FUZZ_CHECK(text)) {

@@ -9,7 +9,6 @@
 #include <cerrno>
 #include <cstring>
 
-// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming): the allocators' names.
 extern "C" {
 void *__libc_malloc(size_t size);
 void *__libc_calloc(size_t count, size_t size);
@@ -18,7 +17,6 @@ __attribute__((weak)) void *__interceptor_calloc(size_t count, size_t size);
 __attribute__((weak)) int __interceptor_munmap(void *address, size_t size);
 __attribute__((weak)) size_t __sanitizer_get_current_allocated_bytes();
 }
-// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)
 
 // This file is built without sanitizers, and uses no library code: it runs before either is ready.
 namespace {

@@ -82,7 +82,7 @@ class subscription {
     if (*this) ptrkind_unsubscribe(&notify, this);
   }
 
-  ptrkind::status status() const noexcept { return status_; }  // NOLINT(modernize-use-nodiscard)
+  ptrkind::status status() const noexcept { return status_; }
   explicit operator bool() const noexcept { return status_ == ptrkind::status::ok; }
 
  private:

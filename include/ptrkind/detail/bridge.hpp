@@ -4,8 +4,6 @@
 
 #include <type_traits>
 
-// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a type
-
 // to_c, from_c and name for the enum that C calls ptrkind_<type>.
 #define PTRKIND_DETAIL_BRIDGE_ENUM(type)                               \
   [[nodiscard]] constexpr ptrkind_##type to_c(type value) noexcept {   \
@@ -30,7 +28,5 @@
     return static_cast<type>(to_c(a) & to_c(b));                                   \
   }                                                                                \
   [[nodiscard]] constexpr bool has(type set, type bits) noexcept { return (set & bits) == bits; }
-
-// NOLINTEND(bugprone-macro-parentheses)
 
 #endif

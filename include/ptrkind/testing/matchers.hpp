@@ -15,8 +15,6 @@
 #include <ptrkind/testing/buffer.hpp>
 #include <ptrkind/testing/process.hpp>
 
-// NOLINTBEGIN(readability-identifier-naming): GoogleTest's names and conventions.
-
 // The C types are global, so their printers must be.
 inline void PrintTo(ptrkind_status value, std::ostream *os) { *os << ptrkind_status_name(value); }
 inline void PrintTo(ptrkind_kind value, std::ostream *os) { *os << ptrkind_kind_name(value); }
@@ -108,7 +106,5 @@ MATCHER_P(HoldsPattern, seed,
 }
 
 }  // namespace ptrkind::testing
-
-// NOLINTEND(readability-identifier-naming)
 
 #endif

@@ -17,7 +17,7 @@ struct Block {
 
 template <typename T = void>
 T *to_pointer(uintptr_t address) {
-  return reinterpret_cast<T *>(address);  // NOLINT(performance-no-int-to-ptr)
+  return reinterpret_cast<T *>(address);
 }
 inline uintptr_t to_address(const void *ptr) { return reinterpret_cast<uintptr_t>(ptr); }
 constexpr size_t round_up(size_t size, size_t unit) { return (size + unit - 1) / unit * unit; }

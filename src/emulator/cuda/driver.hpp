@@ -36,7 +36,7 @@
 
 namespace ptrkind::emulator::cuda {
 
-using namespace cuda_like;  // NOLINT(google-build-using-namespace)
+using namespace cuda_like;
 
 PTRKIND_EMULATOR_CUDA_CONSTANTS(PTRKIND_EMULATOR_CONSTANT)
 

@@ -28,7 +28,7 @@
 
 namespace ptrkind::emulator::hip {
 
-using namespace cuda_like;  // NOLINT(google-build-using-namespace)
+using namespace cuda_like;
 
 PTRKIND_EMULATOR_HIP_CONSTANTS(PTRKIND_EMULATOR_CONSTANT)
 PTRKIND_EMULATOR_HIP_5_CONSTANTS(PTRKIND_EMULATOR_CONSTANT)
