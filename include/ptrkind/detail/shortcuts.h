@@ -61,9 +61,12 @@ PTRKIND_FAST bool ptrkind_detail_surely_cpu(const void *ptr) {
 /* True proves "in the host domain". False proves nothing. */
 PTRKIND_FAST bool ptrkind_detail_surely_host(const void *ptr) {
   const uint64_t count = ptrkind_detail_load_count();
-  return count == PTRKIND_DETAIL_LOAD(ptrkind_shortcuts.all_host_at) ||
-         (count == PTRKIND_DETAIL_LOAD(ptrkind_shortcuts.proof_is_host_at) &&
-          ptrkind_detail_in_proof(&ptrkind_shortcuts.proof, ptr));
+  if (count == PTRKIND_DETAIL_LOAD(ptrkind_shortcuts.all_host_at)) return true;
+  /* Compilers take an equality to be unlikely, and would put the proof behind a jump. */
+  if (__builtin_expect(count != PTRKIND_DETAIL_LOAD(ptrkind_shortcuts.proof_is_host_at), 0)) {
+    return false;
+  }
+  return ptrkind_detail_in_proof(&ptrkind_shortcuts.proof, ptr);
 }
 
 PTRKIND_END_C
