@@ -26,7 +26,7 @@ add_subdirectory(transfer)
 
 add_custom_target(run-benchmarks USES_TERMINAL
   COMMAND ptrkind-benchmark ${CMAKE_CURRENT_BINARY_DIR}/tracked.csv
-  COMMAND copy_benchmark --benchmark_filter=host_ --benchmark_repetitions=15
-          --benchmark_min_time=0.1 --benchmark_enable_random_interleaving
+  COMMAND copy_benchmark --benchmark_filter=host_ --benchmark_repetitions=300
+          --benchmark_min_time=0.005 --benchmark_enable_random_interleaving
           --benchmark_display_aggregates_only
   COMMAND copy_benchmark --benchmark_filter=-host_)

@@ -3,14 +3,25 @@
 #include <algorithm>
 #include <atomic>
 #include <chrono>
+#include <numeric>
 #include <stdexcept>
 #include <thread>
 
 namespace bench {
 namespace {
 
-constexpr int kRepetitions = 11;
-constexpr double kSecondsEach = 0.03;
+constexpr int kRepetitions = 100;
+constexpr double kSecondsEach = 0.005;
+
+// A shared core flips between two speeds. A median would put each contestant at one or the other,
+// whereas a mean of many short, interleaved runs gives them all the same mixture.
+double trimmed_mean(std::vector<double> times) {
+  std::sort(times.begin(), times.end());
+  const auto tenth = static_cast<std::ptrdiff_t>(times.size() / 10);
+  const auto first = times.begin() + tenth;
+  const auto last = times.end() - tenth;
+  return std::accumulate(first, last, 0.0) / static_cast<double>(last - first);
+}
 
 class Collector : public benchmark::BenchmarkReporter {
  public:
@@ -42,7 +53,7 @@ void enter_passes(const std::string &name, size_t count, const std::function<siz
         while (!done) alongside();
       });
     }
-    size_t wrong = 0;
+    size_t wrong = count - one_pass();  // untimed: the other contestants have emptied the caches
     std::chrono::duration<double, std::nano> elapsed{};
     for ([[maybe_unused]] auto pass : state) {
       const auto start = std::chrono::steady_clock::now();
@@ -67,12 +78,9 @@ std::map<std::string, double> race() {
   benchmark::RunSpecifiedBenchmarks(&collector);
   benchmark::ClearRegisteredBenchmarks();
   if (!collector.wrong.empty()) throw std::runtime_error("wrong answers from " + collector.wrong);
-  std::map<std::string, double> medians;
-  for (auto &[name, times] : collector.times) {
-    std::sort(times.begin(), times.end());
-    medians[name] = times[times.size() / 2];
-  }
-  return medians;
+  std::map<std::string, double> means;
+  for (const auto &[name, times] : collector.times) means[name] = trimmed_mean(times);
+  return means;
 }
 
 }  // namespace bench

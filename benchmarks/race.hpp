@@ -1,4 +1,4 @@
-// Runs contestants under Google Benchmark, interleaved, and keeps each one's median time.
+// Runs contestants under Google Benchmark, interleaved, and keeps each one's typical time.
 #pragma once
 
 #include <benchmark/benchmark.h>

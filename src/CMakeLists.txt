@@ -24,8 +24,5 @@ add_subdirectory(transfer)
 if(PTRKIND_BUILD_TOOLS)
   add_subdirectory(testing)
   add_subdirectory(cli)
-endif()
-
-if(PTRKIND_BUILD_TOOLS)
   add_subdirectory(emulator)
 endif()
