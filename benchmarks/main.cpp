@@ -141,6 +141,23 @@ void no_runtime(const Pointers &mapped) {
   row("query_attr", ns["query_attr"], "UCX", ns["ucx"]);
 }
 
+// What a miss in the table costs, with no driver behind it.
+void misses(const Pointers &mapped) {
+  Ranges ranges = reserve_ranges(mixed_sizes(20000));
+  const Pointers between = interior_pointers(take_every(ranges, 2));
+  change_all(ranges, declare);
+  const UcxCache ucx(ranges);
+  enter("far", mapped, kIsHost);
+  enter("far ucx", mapped, kUcxMiss);
+  enter("between", between, kIsHost);
+  enter("between ucx", between, kUcxMiss);
+  auto ns = race();
+  heading("No runtime loaded; misses beside 10,000 declared ranges");
+  row("is_host, away from them", ns["far"], "UCX", ns["far ucx"]);
+  row("is_host, between them", ns["between"], "UCX", ns["between ucx"]);
+  change_all(ranges, untrack);
+}
+
 void proof() {
   const UcxCache ucx(reserve_ranges(mixed_sizes(1024)));
   std::array<char, 4096> buffer{};
@@ -287,6 +304,7 @@ void run(const char *csv_path, const std::string &only) {
   const Pointers mapped = interior_pointers(reserve_ranges(mixed_sizes(1024, false)));
   if (wanted("memory")) memory();
   if (wanted("no-runtime")) no_runtime(mapped);
+  if (wanted("untracked")) misses(mapped);
   if (wanted("declaring")) declaring("No runtime loaded");
   Driver::start(Vendor::cuda);
   if (wanted("proof")) proof();

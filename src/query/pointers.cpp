@@ -42,7 +42,9 @@ template <uintptr_t Predicate>
 inline bool test(const void *ptr) {
   return table::find_quickly(
       os::address_of(ptr), [](uintptr_t entry) { return (entry & Predicate) != 0; },
-      [ptr] { return test_untracked<Predicate>(ptr); },
+      [ptr] {
+        return has_no_vendor() ? Predicate != table::kIsDevice : test_untracked<Predicate>(ptr);
+      },
       [ptr] {
         return table::is_in_use() ? test_anywhere<Predicate>(ptr) : test_untracked<Predicate>(ptr);
       });

@@ -18,11 +18,11 @@ namespace ptrkind::core {
 
 os::Mutex state_mutex;
 alignas(64) ptrkind_detail_proof proof = host::kEmptyProof;
+uint64_t no_vendor_at = 0;
 
 namespace {
 
 std::atomic<bool> is_set_up{false};
-uint64_t no_vendor_at = 0;
 bool has_declared_ranges = false;
 
 void publish_proof() {
@@ -52,7 +52,7 @@ void set_up_shortcuts() {
 }
 
 void publish_shortcuts(uint64_t load_count, bool no_vendor, bool proof_is_host) {
-  no_vendor_at = no_vendor ? load_count : 0;
+  update(no_vendor_at, no_vendor ? load_count : 0);
   publish_all_host();
   update(ptrkind_shortcuts.proof_is_host_at, proof_is_host ? load_count : 0);
 }

@@ -20,6 +20,10 @@ void publish_shortcuts(uint64_t load_count, bool no_vendor, bool proof_is_host);
 // Declared ranges are not host memory merely because no vendor is loaded.
 void set_has_declared_ranges(bool has);
 
+// Unlike the inline shortcut, this holds with declared ranges too. Never true under an audit.
+extern uint64_t no_vendor_at;
+inline bool has_no_vendor() { return ptrkind_detail_load_count() == os::load(no_vendor_at); }
+
 // These work under an audit too, when the inline queries see no proof.
 extern ptrkind_detail_proof proof;
 bool extend_proof_to(const void *ptr);

@@ -32,6 +32,16 @@ TEST(Declared, AnswersToTheExactByteEvenWithNoRuntimeLoaded) {
   EXPECT_TRUE(ptrkind_is_host(at(kNowhere + 7)));
 }
 
+TEST(Declared, AMissIsHostOnlyUntilARuntimeIsLoaded) {
+  PTRKIND_IN_FRESH_PROCESS();
+  ASSERT_EQ(ptrkind_declare(at(kNowhere), 100, accelerator(1)), PTRKIND_OK);
+  EXPECT_TRUE(ptrkind_is_host(at(kNowhere + 100)));
+  EXPECT_TRUE(ptrkind_is_cpu_accessible(at(kNowhere + 100)));
+  EXPECT_FALSE(ptrkind_is_device(at(kNowhere + 100)));
+  const Buffer device(Vendor::cuda, Memory::device);
+  EXPECT_FALSE(ptrkind_is_host(device.data()));
+}
+
 TEST(Declared, HeapMemoryGivesItsTagAndMpiKindDespiteTheProof) {
   std::vector<char> block(100);
   ptrkind_attr attr = ptrkind_attr_make(PTRKIND_KIND_HOST, PTRKIND_BACKEND_HOST, -1);
