@@ -121,6 +121,16 @@ TEST(CudaState, WithNoDeviceSaysSoIfTheDriverDoes) {
   EXPECT_EQ(backend_info(PTRKIND_BACKEND_CUDA).vendor_code, 100);
 }
 
+TEST(CudaState, ThatRefusesPlainMemoryIsAskedOnceMoreBeforeItIsBelieved) {
+  const Buffer device(Vendor::cuda, Memory::device);
+  const Switch refuses("cuda_plain_fails");
+  expect_plain_host(unproven_host());
+  constexpr int kInvalidValue = 1;
+  const Fault fault(Vendor::cuda, "cuPointerGetAttributes", 1, kInvalidValue);
+  EXPECT_FALSE(ptrkind_is_host(device.data()));
+  EXPECT_TRUE(fault.struck());
+}
+
 TEST(CudaState, AfterAStickyErrorIsUnknownUnlessTheDriverAnswers) {
   const Buffer device(Vendor::cuda, Memory::device);
   const DriverState sticky(Vendor::cuda, PTRKIND_EMULATOR_STICKY_ERROR);
@@ -193,6 +203,7 @@ TEST(LevelZeroState, AfterShutdownLeavesProvenMemoryHost) {
   const DriverState shut_down(Vendor::ze, PTRKIND_EMULATOR_SHUT_DOWN);
   expect_unknown(device.data(), PTRKIND_ERROR_SHUT_DOWN);
   expect_plain_host(proven_host());
+  expect_failed_backend(PTRKIND_BACKEND_ZE, PTRKIND_ERROR_SHUT_DOWN, 0);
 }
 
 class PerContextDriver : public ::testing::Test {
