@@ -65,6 +65,21 @@ TEST(TrackedHostPool, IsNotGuessedToBeAccessibleWhenTheDriverFails) {
   EXPECT_TRUE(ptrkind_is_host(pooled.data()));
 }
 
+// With an error pending HIP cannot be asked, and HSA alone does not know the device.
+TEST(TrackedPinned, MayOverlapARangeThatWasTrackedWithoutHipsHelp) {
+  PTRKIND_IN_FRESH_PROCESS();
+  const Buffer pinned(Vendor::hip6, Memory::pinned, 1024);
+  Driver &hip = Driver::start(Vendor::hip6);
+  ASSERT_NE(hip.call("hipSetDevice", 99), 0);
+  ASSERT_EQ(ptrkind_track(pinned.at(512), 512), PTRKIND_OK);
+  ASSERT_NE(hip.call("hipGetLastError"), 0);
+  ASSERT_NE(allocation_at(pinned.at(512)).attr.device, allocation_at(pinned.data()).attr.device);
+  ASSERT_EQ(ptrkind_track(pinned.data(), 1024), PTRKIND_OK);
+  ptrkind_attr attr;
+  EXPECT_EQ(ptrkind_query_range(pinned.data(), 1024, &attr), PTRKIND_OK);
+  EXPECT_EQ(attr.kind, PTRKIND_KIND_PINNED);
+}
+
 TEST(TrackedDevice, BoundsAreExactAndAFailureChangesNothing) {
   const Buffer device(Vendor::cuda, Memory::device, 1024);
   EXPECT_EQ(ptrkind_track(device.data(), 1025), PTRKIND_ERROR_PAST_END);
