@@ -30,8 +30,9 @@ struct Operations {
   // Each range belongs to the site's driver, or is ordinary host memory.
   Outcome (*copy)(const Site &site, void *dst, const void *src, size_t size);
 
-  // `site` is updated to what `unpin` needs. UNSUPPORTED if this driver cannot pin.
-  Outcome (*pin)(Site &site, void *ptr, size_t size);
+  // `site` is updated to what `unpin` needs. UNSUPPORTED if this driver cannot pin. `pinned`
+  // arrives false, and says whether the pin took effect, which it can despite a failure.
+  Outcome (*pin)(Site &site, void *ptr, size_t size, bool &pinned);
   Outcome (*unpin)(const Site &site, void *ptr);
 
   // Device memory. `site` is updated to what `copy` and `release` need. A failure can leave `out`

@@ -94,14 +94,12 @@ Outcome unpin(const Site & /*site*/, void *ptr) {
   return in_context(context, [&](void *) { return check(api().cuMemHostUnregister(ptr)); });
 }
 
-Outcome pin(Site &site, void *ptr, size_t size) {
-  bool pinned = false;
-  const Outcome outcome = at_site(site, [&](void *) {
+Outcome pin(Site &site, void *ptr, size_t size, bool &pinned) {
+  return at_site(site, [&](void *) {
     const int code = api().cuMemHostRegister_v2(ptr, size, kRegisterPortable);
     pinned = code == 0;
     return code == kNotSupported ? Outcome{PTRKIND_ERROR_UNSUPPORTED} : check(code);
   });
-  return pinned && outcome.failed() ? first_failure(outcome, unpin(site, ptr)) : outcome;
 }
 
 Outcome allocate(Site &site, size_t size, void *&out) {

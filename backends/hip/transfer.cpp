@@ -115,21 +115,21 @@ Outcome unpin(const Site &site, void *ptr) {
   return outcome.vendor_code == kNotRegistered ? Outcome{} : outcome;  // after a device reset
 }
 
-Outcome pin(Site &site, void *ptr, size_t size) {
-  bool registered = false;
+Outcome pin(Site &site, void *ptr, size_t size, bool &pinned) {
   const Outcome outcome = at_site(
       site,
       [&] {
         const int code = hip().hipHostRegister(ptr, size, kRegisterPortable);
-        registered = code == 0;
+        pinned = code == 0;
         return code;
       },
       [&] {
         site.context = &made_by_hsa;
         void *device_address = nullptr;
-        return check_hsa(hsa().hsa_amd_memory_lock(ptr, size, nullptr, 0, &device_address));
+        const int code = hsa().hsa_amd_memory_lock(ptr, size, nullptr, 0, &device_address);
+        pinned = code == 0;
+        return check_hsa(code);
       });
-  if (registered && outcome.failed()) return first_failure(outcome, unpin(site, ptr));
   return outcome.vendor_code == kNotSupported ? Outcome{PTRKIND_ERROR_UNSUPPORTED} : outcome;
 }
 

@@ -127,9 +127,10 @@ Outcome call_extension(const Site &site, const char *name, Arguments... argument
   return check(reinterpret_cast<Function *>(function)(driver, arguments...));
 }
 
-Outcome pin(Site &site, void *ptr, size_t size) {
+Outcome pin(Site &site, void *ptr, size_t size, bool &pinned) {
   // A driver may refuse what another has imported. It can still copy it.
   const Outcome outcome = call_extension<Import>(site, kImportName, ptr, size);
+  pinned = !outcome.failed();
   return outcome.vendor_code == kInvalidArgument ? Outcome{PTRKIND_ERROR_UNSUPPORTED} : outcome;
 }
 

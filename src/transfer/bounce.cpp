@@ -168,11 +168,11 @@ Outcome pin_bounce(const Bounce &bounce, const Site &site) {
   if (slot->pin_count == sizeof slot->pins / sizeof slot->pins[0]) return {};
 
   Slot::Pin pin{site};
-  const Outcome outcome = operations.pin(pin.site, slot->data, slot->size);
-  pin.refused = outcome.status == PTRKIND_ERROR_UNSUPPORTED;
-  if (outcome.failed() && !pin.refused) return outcome;
-  slot->pins[slot->pin_count++] = pin;
-  return {};
+  bool pinned = false;
+  const Outcome outcome = operations.pin(pin.site, slot->data, slot->size, pinned);
+  pin.refused = !pinned && outcome.status == PTRKIND_ERROR_UNSUPPORTED;
+  if (pinned || pin.refused) slot->pins[slot->pin_count++] = pin;
+  return pin.refused ? Outcome{} : outcome;
 }
 
 void give_back(const Bounce &bounce) {
