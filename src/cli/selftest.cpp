@@ -224,11 +224,17 @@ void print_text(const Drivers &drivers, const Report &report) {
                       text_of(check.outcome)});
   }
   const int mismatches = report.count(Verdict::mismatch);
+  std::string untested;
+  for (const VendorReport &vendor : report.vendors) {
+    if (vendor.untested.empty()) continue;
+    untested += untested.empty() ? "; not tested: " : ", ";
+    untested += ptrkind_backend_name(backend_of(vendor.vendor));
+  }
   std::cout << "\ncopies between ordinary kinds\n"
             << render(copies) << '\n'
             << (mismatches == 0 ? "PASSED" : "FAILED") << " on " << drivers.summary()
             << " drivers: " << report.count(Verdict::ok) << " ok, " << mismatches << " mismatched, "
-            << report.count(Verdict::unsupported) << " unsupported.\n";
+            << report.count(Verdict::unsupported) << " unsupported" << untested << ".\n";
 }
 
 void print_json(const Drivers &drivers, const Report &report) {

@@ -140,7 +140,8 @@ TEST(Selftest, FailsOnAnAnswerThatIsConfidentButWrong) {
 TEST(Selftest, DoesNotPassWithNothingToTest) {
   EXPECT_THAT(selftest({"PTRKIND_BACKENDS=none"}), Complains(3, "no GPU driver to test"));
   EXPECT_THAT(selftest({"PTRKIND_BACKENDS=ze"}),
-              Prints(0, HasSubstr("cuda: not tested (PTRKIND_BACKENDS")));
+              Prints(0, AllOf(HasSubstr("cuda: not tested (PTRKIND_BACKENDS"),
+                              HasSubstr("; not tested: cuda, hip.\n"))));
 }
 
 TEST(Selftest, FallsBackToTheEmulatorPastADriverWithNoGpu) {

@@ -100,6 +100,7 @@ void fail_each_call(const Workload::Step &step, Vendor vendor, Vendor target, in
         ASSERT_TRUE(fault.struck()) << text(result);
         EXPECT_TRUE(code == fault.code() || code == 0) << code;
       }
+      ASSERT_EQ(counters(vendor).copies_pending, 0U) << "a copy outlived the call";
       static_cast<void>(trim());
       struck = fault.struck();
     }
@@ -128,6 +129,19 @@ TEST_P(DriverStateOnVendor, AFailureAtEachCallInTurnLeaksNothing) {
     if (is_hip(vendor())) fail_each_call(step, vendor(), Vendor::hsa, reported);
   }
   EXPECT_GT(reported, index);
+}
+
+// Undoing it could fail as well, and the driver would then refuse to pin that buffer again.
+TEST(DriverStateOnCuda, APinThatTookEffectInAFailedCallIsKept) {
+  PTRKIND_IN_FRESH_PROCESS();
+  const Buffer device(Vendor::cuda, Memory::device);
+  const Meter meter(Vendor::cuda);
+  {
+    const Fault fault(Vendor::cuda, "cuCtxPopCurrent_v2", 1);
+    EXPECT_EQ(make_available(device.data(), kSize, kCpu, use::write).status, status::driver_failed);
+  }
+  EXPECT_TRUE(make_available(device.data(), kSize, kCpu, use::write));
+  EXPECT_EQ(meter.read().pin_calls, 1U);
 }
 
 TEST_P(DriverStateOnVendor, AFailedCopyGivesTheDriversCode) {

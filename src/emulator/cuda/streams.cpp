@@ -29,7 +29,7 @@ int stream_copy(const char *function, void *dst, const void *src, size_t size, R
 
 // A stream that was created knows its context; the default streams need a current one.
 int wait_for_stream(const char *function, Resource *stream) {
-  return call(function, Needs::kHealthyDevice, [&] {
+  return releasing_call(function, Needs::kHealthyDevice, [&] {
     if (find_resource(kCuda, Type::kStream, stream) != nullptr) {
       finish_copies(kCuda, stream);
       return kSuccess;

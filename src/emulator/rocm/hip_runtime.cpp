@@ -181,7 +181,7 @@ int hipStreamDestroy(Resource *stream) {
 }
 
 int hipStreamSynchronize(Resource *stream) {
-  return call(__func__, Needs::kDevice, [&] {
+  return releasing_call(__func__, [&] {
     const int result = synchronize(current_context(), stream);
     if (result == kSuccess) trim_pools();
     return result;
