@@ -15,8 +15,9 @@ namespace ptrkind::os {
 namespace {
 
 std::atomic<const uint64_t *> load_count{nullptr};
-std::atomic<const int *> dlopen_owner{nullptr};  // thread ids in the loader's two mutexes
-std::atomic<const int *> list_owner{nullptr};
+std::atomic<const int *> dlopen_owner{nullptr};  // a thread id
+// Not the owner, which is set only after the lock is taken: a fork can fall in between.
+std::atomic<const int *> list_lock{nullptr};
 std::atomic<bool> list_is_stuck{false};
 std::atomic<int> stalled_owner{0};
 
@@ -46,7 +47,7 @@ void search_loader_data(const ElfW(Phdr) & segment, const dl_phdr_info &loader) 
   }
   if (match == nullptr) return;
   dlopen_owner = &match_locks[0].__data.__owner;
-  list_owner = &match_locks[1].__data.__owner;
+  list_lock = &match_locks[1].__data.__lock;
   load_count = match;
 }
 
@@ -99,7 +100,7 @@ bool loader_is_free(bool patient) {
 }
 
 void note_loader_in_child() {
-  const int *word = list_owner;
+  const int *word = list_lock;
   list_is_stuck = word != nullptr && load(*word) != 0;
 }
 

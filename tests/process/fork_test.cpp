@@ -1,5 +1,6 @@
 // A child never enters a driver that its parent had started, and never calls its memory host.
 #include <link.h>
+#include <unistd.h>
 
 #include <future>
 #include <thread>
@@ -116,6 +117,37 @@ TEST(ForkDuringLibraryWalk, HangsNeitherSideAndHidesNoNewRuntime) {
     EXPECT_FALSE(ptrkind_is_host(device.data()));
     EXPECT_TRUE(ptrkind_is_cpu_accessible(proven_host()));
   });
+}
+
+// glibc keeps its mutexes just before the count of loads.
+pthread_mutex_t *find_list_mutex() {
+  pthread_mutex_t *found = nullptr;
+  dl_iterate_phdr(
+      [](dl_phdr_info *, size_t, void *out) {
+        auto *end = reinterpret_cast<pthread_mutex_t *>(
+            const_cast<uint64_t *>(ptrkind_shortcuts.load_count));
+        for (pthread_mutex_t *mutex : {end - 1, end - 2}) {
+          if (mutex->__data.__count != 0) *static_cast<pthread_mutex_t **>(out) = mutex;
+        }
+        return 1;
+      },
+      static_cast<void *>(&found));
+  return found;
+}
+
+// That window is a few instructions long, so the test leaves the words as such a thread would.
+TEST(ForkDuringLibraryWalk, SeesALockWhoseOwnerIsNotYetRecorded) {
+  expect_plain_host(unproven_host());
+  if (ptrkind_detail_load_count() == UINT64_MAX) GTEST_SKIP() << "needs glibc's loader";
+  pthread_mutex_t *mutex = find_list_mutex();
+  ASSERT_NE(mutex, nullptr);
+  mutex->__data.__lock = 1;
+  in_child([] {
+    alarm(10);
+    ++*const_cast<uint64_t *>(ptrkind_shortcuts.load_count);
+    expect_unknown(unproven_host(), PTRKIND_ERROR_LOADER_BUSY);
+  });
+  mutex->__data.__lock = 0;
 }
 
 }  // namespace
