@@ -43,10 +43,13 @@ struct Random {
   }
 };
 
-void require(bool holds, const char *what) {
-  if (holds) return;
-  fprintf(stderr, "soak: %s\n", what);
+[[noreturn]] void fail(const std::string &what) {
+  fprintf(stderr, "soak: %s\n", what.c_str());
   _exit(1);
+}
+
+void require(bool holds, const char *what) {
+  if (!holds) fail(what);
 }
 
 // Odd while faults are being injected.
@@ -57,12 +60,12 @@ std::atomic<uint64_t> forks{0};
 
 // Whether the call succeeded. It must, unless it overlapped a fault.
 template <class Call>
-bool succeeds(const char *what, Call call) {
+bool succeeds(const char *what, Call call, const int32_t &vendor_code = 0) {
   const uint64_t epoch = fault_epoch;
   const ptrkind_status status = call();
   ++(status == PTRKIND_OK ? answers : excused_failures);
   if (status == PTRKIND_OK || epoch % 2 == 1 || epoch != fault_epoch) return status == PTRKIND_OK;
-  fprintf(stderr, "soak: %s: %s\n", what, ptrkind_status_text(status));
+  fprintf(stderr, "soak: %s: %s (code %d)\n", what, ptrkind_status_text(status), vendor_code);
   _exit(1);
 }
 
@@ -72,8 +75,7 @@ void check_answer(const Buffer &buffer, ptrkind_attr attr) {
   const bool right = ptrkind_attr_domain(attr) == meaning.domain &&
                      ptrkind_attr_is_cpu_accessible(attr) == meaning.cpu_accessible &&
                      attr.backend == buffer.truth().attr.backend;
-  if (right) return;
-  require(false, (name_of(buffer.memory_case()) + " was called " + describe(attr)).c_str());
+  if (!right) fail(name_of(buffer.memory_case()) + " was called " + describe(attr));
 }
 
 void query(const Buffer &buffer, Random &random) {
@@ -122,8 +124,13 @@ std::vector<uint8_t> random_bytes(Random &random) {
 void copy(const Buffer &target, const Buffer &source, Random &random) {
   const std::vector<uint8_t> bytes = random_bytes(random);
   fill(source.data(), bytes);
-  if (succeeds("copy", [&] { return ptrkind_copy(target.data(), source.data(), bytes.size()); })) {
-    require(holds(target.data(), bytes), "a copy delivered other bytes");
+  int32_t code = 0;
+  const auto call = [&] {
+    return ptrkind_copy_with(target.data(), source.data(), bytes.size(), {}, &code);
+  };
+  if (succeeds("copy", call, code) && !holds(target.data(), bytes)) {
+    fail("a copy from " + name_of(source.memory_case()) + " to " + name_of(target.memory_case()) +
+         " delivered other bytes");
   }
 }
 
@@ -134,12 +141,11 @@ void stage(const Buffer &buffer, Random &random) {
       std::array{Vendor::host, Vendor::cuda, Vendor::hip7, Vendor::ze}[random.below(4)];
   const ptrkind_place place{backend_of(vendor), static_cast<int32_t>(random.below(2))};
   ptrkind_view view;
-  if (!succeeds("make_available", [&] {
-        return ptrkind_make_available(buffer.data(), bytes.size(), place,
-                                      PTRKIND_USE_READ | PTRKIND_USE_WRITE, {}, &view);
-      })) {
-    return;
-  }
+  const auto make = [&] {
+    return ptrkind_make_available(buffer.data(), bytes.size(), place,
+                                  PTRKIND_USE_READ | PTRKIND_USE_WRITE, {}, &view);
+  };
+  if (!succeeds("make_available", make, view.vendor_code)) return;
   require(holds(view.data, bytes), "a view holds other bytes");
   bytes.back() ^= 0xffU;
   fill(view.data, bytes);
@@ -202,14 +208,15 @@ void fork_and_query(const Buffer &buffer) {
     _exit(0);
   }
   int status = -1;
-  require(child > 0 && waitpid(child, &status, 0) == child && status == 0, "a child failed");
+  require(child > 0 && waitpid(child, &status, 0) == child, "fork failed");
+  if (status != 0) fail("a child ended with wait status " + std::to_string(status));
   ++forks;
-  std::this_thread::sleep_for(50ms);
+  std::this_thread::sleep_for(10ms);
 }
 
 void inject_faults(Random &random) {
   constexpr int kCudaOutOfMemory = 2;
-  std::this_thread::sleep_for(20ms);
+  std::this_thread::sleep_for(5ms);
   const std::lock_guard lock(calm);
   ++fault_epoch;
   for (int round = 0; round < 4; ++round) {
