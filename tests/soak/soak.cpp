@@ -9,8 +9,10 @@
 
 #include <array>
 #include <atomic>
+#include <cerrno>
 #include <chrono>
 #include <cstdio>
+#include <cstring>
 #include <functional>
 #include <mutex>
 #include <random>
@@ -193,6 +195,11 @@ void churn(Random &random) {
 void reload_plugin() {
   void *plugin = dlopen(PLUGIN, RTLD_NOW);
   require(plugin != nullptr && dlclose(plugin) == 0, "the plugin cannot be loaded and closed");
+#ifdef __SANITIZE_THREAD__
+  // GCC 12's TSan leaks 2 MiB of address space on each reload, which in the end makes fork fail.
+  static int reloads = 0;
+  if (++reloads > 500) std::this_thread::sleep_for(500ms);
+#endif
   std::this_thread::sleep_for(2ms);
 }
 
@@ -208,7 +215,8 @@ void fork_and_query(const Buffer &buffer) {
     _exit(0);
   }
   int status = -1;
-  require(child > 0 && waitpid(child, &status, 0) == child, "fork failed");
+  if (child < 0 || waitpid(child, &status, 0) != child)
+    fail(std::string("fork: ") + strerror(errno));
   if (status != 0) fail("a child ended with wait status " + std::to_string(status));
   ++forks;
   std::this_thread::sleep_for(10ms);
