@@ -253,10 +253,12 @@ void tracked(size_t count, std::ostream &csv) {
     enter("query_allocation" + n, pointers, allocation, threads);
     enter("ucx" + n, pointers, kUcxHit, threads);
     enter("umf" + n, pointers, [&umf](const void *ptr) { return umf.owns(ptr); }, threads);
+    enter(
+        "roofline" + n, pointers, [&bare](const void *ptr) { return bare.is_device(ptr); },
+        threads);
   }
   enter("churn", pointers, kIsDevice, 1, churn);
   enter("ucx churn", pointers, kUcxHit, 1, ucx_churn);
-  enter("roofline", pointers, [&bare](const void *ptr) { return bare.is_device(ptr); });
   enter("raw", pointers, raw_cuda(2));
   auto ns = race();
 
@@ -266,12 +268,12 @@ void tracked(size_t count, std::ostream &csv) {
     row("is_device" + suffix, ns["is_device" + n], "UCX", ns["ucx" + n]);
     row("query_attr" + suffix, ns["query_attr" + n], "UCX", ns["ucx" + n]);
     row("query_allocation" + suffix, ns["query_allocation" + n], "UMF", ns["umf" + n]);
+    row("is_device" + suffix, ns["is_device" + n], "roofline", ns["roofline" + n]);
   }
   row("is_device, a writer churning", ns["churn"], "UCX", ns["ucx churn"]);
-  row("is_device", ns["is_device1"], "roofline", ns["roofline"]);
   row("is_device", ns["is_device1"], "raw call", ns["raw"]);
-  csv << count << ',' << ns["roofline"] << ',' << ns["is_device1"] << ',' << ns["query_allocation1"]
-      << ',' << ns["ucx1"] << ',' << ns["umf1"] << '\n';
+  csv << count << ',' << ns["roofline1"] << ',' << ns["is_device1"] << ','
+      << ns["query_allocation1"] << ',' << ns["ucx1"] << ',' << ns["umf1"] << '\n';
   change_all(ranges, untrack);
   free_on_device(ranges);
   free_on_device(spare);

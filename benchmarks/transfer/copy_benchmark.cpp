@@ -20,13 +20,17 @@ using ptrkind::testing::Vendor;
 
 constexpr size_t kMiB = size_t{1} << 20;
 
-// Both ways of copying use the same two buffers, since their placement matters more than the call.
-template <class Copy>
-void copy_on_host(benchmark::State &state, const Copy &copy) {
+// Every way of copying uses the same buffers, since their placement matters more than the call.
+const Buffer &buffers_for(size_t size) {
   static const Buffer small_buffers(Vendor::cuda, Memory::heap, 8192);
   static const Buffer large_buffers(Vendor::cuda, Memory::mapped, 2 * kMiB);
+  return size < kMiB ? small_buffers : large_buffers;
+}
+
+template <class Copy>
+void copy_on_host(benchmark::State &state, const Copy &copy) {
   auto size = static_cast<size_t>(state.range(0));
-  const Buffer &buffers = size < kMiB ? small_buffers : large_buffers;
+  const Buffer &buffers = buffers_for(size);
   void *src = buffers.data();
   void *dst = buffers.at(size < kMiB ? 2048 : kMiB);
   std::memset(buffers.data(), 1, buffers.size());
@@ -49,6 +53,15 @@ void host_ptrkind_copy(benchmark::State &state) {
                [](void *dst, const void *src, size_t size) { ptrkind_copy(dst, src, size); });
 }
 BENCHMARK(host_ptrkind_copy)->Arg(8)->Arg(64)->Arg(512)->Arg(kMiB);
+
+// The same with no driver call.
+void host_ptrkind_copy_tracked(benchmark::State &state) {
+  const Buffer &buffers = buffers_for(kMiB);
+  const auto tracked = ptrkind::track(buffers.data(), buffers.size());
+  if (!tracked) state.SkipWithError("tracking failed");
+  host_ptrkind_copy(state);
+}
+BENCHMARK(host_ptrkind_copy_tracked)->Arg(kMiB);
 
 // A reduction's round trip: into a view on the host, and back.
 void steady_staging(benchmark::State &state) {
