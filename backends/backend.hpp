@@ -79,6 +79,13 @@ constexpr ptrkind_attr unknown_attr(ptrkind_backend backend = PTRKIND_BACKEND_HO
   return attr;
 }
 
+constexpr bool is_declared(ptrkind_attr attr) { return (attr.flags & PTRKIND_FLAG_DECLARED) != 0; }
+
+// After a fork or a shutdown nothing is registered with the driver any more.
+constexpr bool is_driver_gone(ptrkind_status status) {
+  return status == PTRKIND_ERROR_FORKED || status == PTRKIND_ERROR_SHUT_DOWN;
+}
+
 // Writes the answer for a failure, and gives its status.
 constexpr ptrkind_status fail(ptrkind_attr &out, ptrkind_status status,
                               ptrkind_backend backend = PTRKIND_BACKEND_HOST,

@@ -35,12 +35,11 @@ void build_proof(ptrkind_detail_proof &proof) {
 }
 
 bool follow_stack(ptrkind_detail_proof &proof, uintptr_t address) {
-  constexpr uintptr_t kMaxGrowth = uintptr_t{1} << 30;
   const os::Span known = span_of(proof.stack_last, proof.stack_size);
-  if (known.empty() || known.begin - address > kMaxGrowth) return false;
+  if (known.empty() || known.begin - address > kMaxStackGrowth) return false;
   // Our own frame is only a reason to ask: it may be that of a user-level thread.
   const uintptr_t frame = os::address_of(__builtin_frame_address(0)) & ~uintptr_t{4095};
-  if (frame > address || known.begin - frame > kMaxGrowth || frame >= asked_from) return false;
+  if (frame > address || known.begin - frame > kMaxStackGrowth || frame >= asked_from) return false;
   asked_from = frame;
   const os::KeepErrno keep_errno;
   const os::Span mapped = os::find_main_stack();

@@ -14,6 +14,9 @@ constexpr ptrkind_detail_proof kEmptyProof = {UINTPTR_MAX, &kNoHeap, 0, 0, 0, 0}
 // Fills in a proof that other threads may be reading.
 void build_proof(ptrkind_detail_proof &proof);
 
+// How far down the stack is followed. Callers may rule out anything further without a call.
+constexpr uintptr_t kMaxStackGrowth = uintptr_t{1} << 30;
+
 // Extends the proof if `address` lies in stack that has grown since. True if the proof changed.
 bool follow_stack(ptrkind_detail_proof &proof, uintptr_t address);
 

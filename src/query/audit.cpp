@@ -32,7 +32,7 @@ bool report(const void *ptr, const char *source, const ptrkind_allocation &claim
 bool audit_record(Roster roster, const void *ptr, const ptrkind_allocation &record) {
   ptrkind_allocation actual;
   if (ask_allocation(roster, ptr, actual) != PTRKIND_OK) return true;  // nothing to compare with
-  if ((record.attr.flags & PTRKIND_FLAG_DECLARED) != 0) {
+  if (is_declared(record.attr)) {
     return actual.attr.kind == PTRKIND_KIND_HOST || report(ptr, "a declaration", record, actual);
   }
   ptrkind_allocation comparable = record;

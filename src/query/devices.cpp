@@ -1,7 +1,6 @@
 // The queries on backends and devices.
 #include <ptrkind/device.h>
 
-#include "os/environment.hpp"
 #include "query/roster.hpp"
 
 using namespace ptrkind;
@@ -28,7 +27,7 @@ ptrkind_status ptrkind_query_backend(ptrkind_backend backend, ptrkind_backend_in
   if (vendor == nullptr) return out->failure = PTRKIND_ERROR_INVALID_ARGUMENT;
 
   const core::Roster roster = core::current_roster();
-  if ((os::settings().backends & bit_of(backend)) == 0) {
+  if (core::is_switched_off(backend)) {
     out->state = PTRKIND_STATE_SWITCHED_OFF;
   } else if ((roster.to_ask() & bit_of(backend)) != 0) {
     vendor->backend->report(*out);

@@ -10,11 +10,6 @@ namespace ptrkind::core {
 
 constexpr unsigned kAllVendors = ~0U;
 
-// After a fork or a shutdown nothing is registered with the driver any more.
-constexpr bool is_driver_gone(ptrkind_status status) {
-  return status == PTRKIND_ERROR_FORKED || status == PTRKIND_ERROR_SHUT_DOWN;
-}
-
 // Why "nobody claims it" would prove nothing: the first failure, else the first flaw.
 class Doubt {
  public:

@@ -26,7 +26,7 @@ bool satisfies(ptrkind_attr attr, ptrkind_mpi_kinds kinds) {
 ptrkind_mpi_kinds ptrkind_mpi_kinds_supported(ptrkind_mpi_kinds request) {
   ptrkind_mpi_kinds supported = kHostKinds;
   for (const Vendor &vendor : kVendors) {
-    if (vendor.backend != nullptr && (os::settings().backends & bit_of(vendor.id)) != 0) {
+    if (vendor.backend != nullptr && !core::is_switched_off(vendor.id)) {
       supported |= kinds_of(vendor);
     }
   }

@@ -21,7 +21,7 @@ inline bool merge(ptrkind_attr &sum, ptrkind_attr next) {
 }
 
 constexpr bool is_drivers(ptrkind_attr attr) {
-  return attr.kind != PTRKIND_KIND_HOST && (attr.flags & PTRKIND_FLAG_DECLARED) == 0;
+  return attr.kind != PTRKIND_KIND_HOST && !is_declared(attr);
 }
 
 // Memory with no sure bounds: all we can do is look at the last byte too.

@@ -59,7 +59,7 @@ struct Scan {
     os::for_each_library(
         [](const os::LoadedLibrary &library, void *self) {
           for (const Vendor &candidate : kVendors) {
-            if ((os::settings().backends & bit_of(candidate.id)) == 0) continue;
+            if (is_switched_off(candidate.id)) continue;
             static_cast<Scan *>(self)->consider(candidate, library);
           }
         },
@@ -107,7 +107,7 @@ Roster adopt_new_libraries(bool patient) {
   Roster passing;
   if (os::library_list_is_stuck()) {
     for (const Vendor &vendor : kVendors) {
-      if ((os::settings().backends & bit_of(vendor.id)) == 0) continue;
+      if (is_switched_off(vendor.id)) continue;
       passing.set_flaw(vendor.id, PTRKIND_ERROR_LOADER_BUSY);
     }
     return passing;

@@ -5,9 +5,15 @@
 
 #include <ptrkind/detail/shortcuts.h>
 
+#include "os/environment.hpp"
 #include "vendors.hpp"
 
 namespace ptrkind::core {
+
+// By PTRKIND_BACKENDS.
+inline bool is_switched_off(ptrkind_backend vendor) {
+  return (os::settings().backends & bit_of(vendor)) == 0;
+}
 
 // One word, so that it is read at once. Its sets hold bit_of(backend).
 class Roster {

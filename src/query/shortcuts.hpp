@@ -3,7 +3,7 @@
 
 #include <ptrkind/detail/shortcuts.h>
 
-#include "os/address_space.hpp"
+#include "host/host.hpp"
 #include "os/base.hpp"
 
 namespace ptrkind::core {
@@ -29,9 +29,9 @@ extern ptrkind_detail_proof proof;
 bool extend_proof_to(const void *ptr);
 
 inline bool is_proven(const void *ptr) {
-  constexpr uintptr_t kNearStack = uintptr_t{1} << 30;
   return ptrkind_detail_in_proof(&proof, ptr) ||
-         (os::load(proof.stack_last) - os::address_of(ptr) < kNearStack && extend_proof_to(ptr));
+         (os::load(proof.stack_last) - os::address_of(ptr) < host::kMaxStackGrowth &&
+          extend_proof_to(ptr));
 }
 
 }  // namespace ptrkind::core

@@ -36,7 +36,7 @@ ptrkind_status check_unowned(core::Roster roster, os::Span span) {
     ptrkind_attr attr;
     const ptrkind_status status =
         core::ask_attr(roster, core::kAllVendors, os::pointer_to(address), Need::predicate, attr);
-    if (status != PTRKIND_OK && !core::is_driver_gone(status)) return status;
+    if (status != PTRKIND_OK && !is_driver_gone(status)) return status;
     if (status == PTRKIND_OK && attr.kind != PTRKIND_KIND_HOST) return PTRKIND_ERROR_CONFLICT;
   }
   return PTRKIND_OK;

@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "backend.hpp"
 #include "os/environment.hpp"
 #include "query/shortcuts.hpp"
 #include "track/pool.hpp"
@@ -22,16 +23,12 @@ size_t declared_records = 0;
 uint64_t last_own_id = kOwnId;
 bool records_need_second_look = false;
 
-bool is_declared(const ptrkind_allocation &facts) {
-  return (facts.attr.flags & PTRKIND_FLAG_DECLARED) != 0;
-}
-
 uintptr_t make_record(ptrkind_allocation facts) {
   if (facts.id_quality == PTRKIND_ID_NONE || has_own_id(facts)) {
     facts.id = ++last_own_id;
     facts.id_quality = PTRKIND_ID_UNIQUE;
   }
-  if (is_declared(facts) && declared_records++ == 0) core::set_has_declared_ranges(true);
+  if (is_declared(facts.attr) && declared_records++ == 0) core::set_has_declared_ranges(true);
   Word *record = records.take();
   const uintptr_t entry = os::address_of(record) | predicates_of(facts.attr);
   uintptr_t words[kFactWords];
@@ -50,7 +47,7 @@ bool agree(ptrkind_attr a, ptrkind_attr b) {
   };
   return ptrkind_attr_equal(a, b) ||
          (is_pinned_or_managed(a) && is_pinned_or_managed(b) && a.backend == b.backend &&
-          a.flags == b.flags && (a.flags & PTRKIND_FLAG_DECLARED) == 0);
+          a.flags == b.flags && !is_declared(a));
 }
 
 bool agrees_with_records(const Part &part) {
@@ -84,7 +81,7 @@ void erase(const Run &run, ptrkind_allocation &facts) {
   store(live_bytes, load(live_bytes) - run.span.size());
   if (load(live_bytes) != 0) return;
   records.retire(node_of(run.entry));
-  if (is_declared(facts) && --declared_records == 0) core::set_has_declared_ranges(false);
+  if (is_declared(facts.attr) && --declared_records == 0) core::set_has_declared_ranges(false);
 }
 
 // Pins the start of each part and the end of the last, or nothing.

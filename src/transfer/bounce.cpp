@@ -83,8 +83,7 @@ Outcome discard(size_t index) {
     const Slot::Pin &pin = slot.pins[slot.pin_count - 1];
     if (pin.refused) continue;
     Outcome outcome = check_alive(pin.site.backend);
-    if (outcome.status == PTRKIND_ERROR_FORKED || outcome.status == PTRKIND_ERROR_SHUT_DOWN)
-      continue;
+    if (is_driver_gone(outcome.status)) continue;
     if (!outcome.failed()) outcome = operations_of(pin.site.backend)->unpin(pin.site, slot.data);
     if (outcome.failed()) {
       states[index] = key_of(slot.size, slot.unpinned);

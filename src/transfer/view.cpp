@@ -110,7 +110,7 @@ Outcome free_own_memory(const ptrkind_view &view) {
   }
   const Site site = site_of(view);
   const Outcome alive = check_alive(site.backend);
-  if (alive.status == PTRKIND_ERROR_FORKED || alive.status == PTRKIND_ERROR_SHUT_DOWN) return alive;
+  if (is_driver_gone(alive.status)) return alive;
   return first_failure(alive, operations_of(site.backend)->release(site, view.data));
 }
 
