@@ -53,6 +53,9 @@ struct Operations {
 
   // Whether what is pinned for one site is pinned for the other. Null: always.
   bool (*shares_pins)(const Site &a, const Site &b);
+
+  // For a driver that no passive call can tell it of. Null: `fast_peers` says.
+  bool (*is_fast_link)(int32_t from, int32_t to) = nullptr;
 };
 
 namespace cuda {

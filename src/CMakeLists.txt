@@ -1,14 +1,16 @@
 set(backends ${PROJECT_SOURCE_DIR}/backends)
 
 ptrkind_add_library(ptrkind ptrkind
-  os/address_space.cpp os/environment.cpp os/libraries.cpp os/loader_state.cpp
+  os/address_space.cpp os/environment.cpp os/exit.cpp os/libraries.cpp os/loader_state.cpp
+  os/variables.cpp
   query/audit.cpp query/devices.cpp query/fork.cpp query/hints.cpp query/pointers.cpp
   query/policies.cpp query/ranges.cpp query/roster.cpp query/shortcuts.cpp
   track/promises.cpp track/releases.cpp track/track.cpp track/tracker.cpp track/tree.cpp
   ${backends}/host/host.cpp)
 
 set(CUDA_sources cuda/driver.cpp cuda/pointers.cpp)
-set(HIP_sources hip/agents.cpp hip/driver.cpp hip/pointers.cpp)
+set(HIP_sources hip/agents.cpp hip/driver.cpp hip/hip_calls.cpp hip/ordinals.cpp hip/pointers.cpp
+  hip/virtual_memory.cpp)
 set(ZE_sources ze/driver.cpp ze/loader_handles.cpp ze/pointers.cpp ze/topology.cpp)
 foreach(vendor CUDA HIP ZE)
   target_compile_definitions(ptrkind PRIVATE

@@ -11,6 +11,8 @@
   X(kDeinitialized,      CUDA_ERROR_DEINITIALIZED, 4) \
   X(kStubLibrary,        CUDA_ERROR_STUB_LIBRARY, 34) \
   X(kNoDevice,           CUDA_ERROR_NO_DEVICE, 100) \
+  X(kSystemNotReady,     CUDA_ERROR_SYSTEM_NOT_READY, 802) \
+  X(kNotCompatible,      CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE, 804) \
   X(kDriverMismatch,     CUDA_ERROR_SYSTEM_DRIVER_MISMATCH, 803) \
   X(kTypeHost,           CU_MEMORYTYPE_HOST, 1) \
   X(kTypeDevice,         CU_MEMORYTYPE_DEVICE, 2) \
@@ -29,7 +31,6 @@
   X(kPointerMappingBase, CU_POINTER_ATTRIBUTE_MAPPING_BASE_ADDR, 19) \
   X(kPointerBlockId,     CU_POINTER_ATTRIBUTE_MEMORY_BLOCK_ID, 20) \
   X(kHandleFd,           CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR, 1) \
-  X(kAccessReadWrite,    CU_MEM_ACCESS_FLAGS_PROT_READWRITE, 3) \
   X(kDeviceIntegrated,   CU_DEVICE_ATTRIBUTE_INTEGRATED, 18) \
   X(kDeviceManaged,      CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY, 83) \
   X(kDevicePageable,     CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS, 88) \
@@ -39,7 +40,6 @@
 // Absent from the headers of CUDA 12.0.
 #define PTRKIND_CUDA_RECENT_CONSTANTS(X) \
   X(kHandleFabric,       CU_MEM_HANDLE_TYPE_FABRIC, 8) \
-  X(kLocationHost,       CU_MEM_LOCATION_TYPE_HOST, 2) \
   X(kLocationHostNuma,   CU_MEM_LOCATION_TYPE_HOST_NUMA, 3)
 
 #define PTRKIND_CUDA_REQUIRED(X) \
@@ -53,8 +53,6 @@
   X(cuMemRetainAllocationHandle, (uint64_t *, void *)) \
   X(cuMemGetAllocationPropertiesFromHandle, (AllocationProperties *, uint64_t)) \
   X(cuMemRelease, (uint64_t)) \
-  X(cuMemGetAccess, (uint64_t *, const Location *, uint64_t)) \
-  X(cuMemPoolGetAccess, (int *, void *, Location *)) \
   X(cuDeviceGetCount, (int *)) \
   X(cuDeviceGetName, (char *, int, int)) \
   X(cuDeviceGetUuid_v2, (Uuid *, int)) \

@@ -60,7 +60,7 @@ void find_peers(const Api &api, int device, ptrkind_device_info &out) {
 
 ptrkind_status status_of_error(int result, bool had_answered) {
   if (result == kNotInitialized && had_answered) return PTRKIND_ERROR_FORKED;
-  if (owns_no_memory(result)) return PTRKIND_OK;
+  if (owns_no_memory(result) && !had_answered) return PTRKIND_OK;
   return result == kDeinitialized ? PTRKIND_ERROR_SHUT_DOWN : PTRKIND_ERROR_DRIVER_FAILED;
 }
 

@@ -15,13 +15,14 @@ struct Answer {
   uint32_t type_rest = 0;
   uint32_t managed = 0;
   uint32_t managed_rest = 0;
-  int32_t ordinal = 0;
+  int32_t ordinal = -1;
   uint32_t ordinal_rest = 0;
 };
 
+// The driver has not been started, or failed to start.
 constexpr bool owns_no_memory(int result) {
   return result == kNotInitialized || result == kStubLibrary || result == kNoDevice ||
-         result == kDriverMismatch;
+         result == kSystemNotReady || result == kDriverMismatch || result == kNotCompatible;
 }
 
 // Pools and virtual memory belong to no context. On the host, the CPU may have no access to them.

@@ -1,8 +1,10 @@
-// Asking the CUDA driver about a pointer. Nothing here depends on a current context.
+// Asking the CUDA driver about a pointer. Nothing here needs a current context, or takes a stream
+// or a pool, which a capture might be using.
 #include <iterator>
 
 #include "cuda/driver.hpp"
 #include "cuda/mapping.hpp"
+#include "os/address_space.hpp"
 #include "os/base.hpp"
 
 namespace ptrkind::cuda {
@@ -12,18 +14,11 @@ ptrkind_status fail_call(ptrkind_attr &out, int result) {
   return fail(out, PTRKIND_ERROR_DRIVER_FAILED, PTRKIND_BACKEND_CUDA, result);
 }
 
-// For attributes that older drivers lack, or that the plural call is not documented to take.
+// For attributes that the plural call is not documented to take.
 bool ask_one(const Api &api, uint64_t address, int attribute, uint64_t &out) {
   out = 0;
   return api.cuPointerGetAttribute != nullptr &&
          api.cuPointerGetAttribute(&out, attribute, address) == kSuccess;
-}
-
-void *pool_of(const Api &api, uint64_t address) {
-  int attribute = kPointerPool;
-  void *pool = nullptr;
-  void *slot = static_cast<void *>(&pool);
-  return api.cuPointerGetAttributes(1, &attribute, &slot, address) == kSuccess ? pool : nullptr;
 }
 
 bool can_probe_virtual(const Api &api) {
@@ -41,62 +36,60 @@ int ask_virtual(const Api &api, uint64_t address, AllocationProperties &out) {
   return result;
 }
 
-__attribute__((noinline)) ptrkind_status probe_cpu_access(const Api &api, uint64_t address,
-                                                          ptrkind_attr &out) {
-  uint64_t access = 0;
-  if (void *pool = pool_of(api, address)) {
-    // A driver that takes no host location leaves the documented default: the CPU has access.
-    Location host{kLocationHost, 0};
-    int flags = 0;
-    const int result = api.cuMemPoolGetAccess == nullptr
-                           ? kInvalidValue
-                           : api.cuMemPoolGetAccess(&flags, pool, &host);
-    if (result != kSuccess && result != kInvalidValue) return fail_call(out, result);
-    access = static_cast<uint64_t>(result == kSuccess ? flags : kAccessReadWrite);
-  } else if (!can_probe_virtual(api) || api.cuMemGetAccess == nullptr) {
-    return fail(out, PTRKIND_ERROR_MISSING_SYMBOL, PTRKIND_BACKEND_CUDA);
-  } else {
-    AllocationProperties properties{};
-    int result = ask_virtual(api, address, properties);
-    if (result == kSuccess) result = api.cuMemGetAccess(&access, &properties.location, address);
-    if (result != kSuccess) return fail_call(out, result);
+// After a refusal of the plural query. An older driver refuses an attribute that it lacks, and
+// peers have seen one refuse plain memory. The singular query refuses only what has no value.
+int ask_singly(const Api &api, uint64_t address, size_t count, const int *attributes,
+               void *const *slots) {
+  if (api.cuPointerGetAttribute == nullptr) return kInvalidValue;
+  for (size_t i = 0; i < count; ++i) {
+    const int result = api.cuPointerGetAttribute(slots[i], attributes[i], address);
+    if (result == kInvalidValue && attributes[i] == kPointerType) break;
+    if (result != kSuccess && result != kInvalidValue) return result;
   }
-  if (access != kAccessReadWrite) out = with_flags(out, PTRKIND_FLAG_CPU_DENIED);
+  return kSuccess;
+}
+
+// Without concurrent access, as on WSL 2 and Jetson, the CPU faults while any kernel runs.
+__attribute__((noinline)) ptrkind_status check_managed_access(const Api &api, ptrkind_attr &out) {
+  enum Access : uint8_t { unasked, concurrent, exclusive };
+  static std::atomic<Access> of_device[kMaxPeers];
+  const int32_t device = out.device < 0 ? 0 : out.device;
+  Access access = device < kMaxPeers ? of_device[device].load() : unasked;
+  if (access == unasked && api.cuDeviceGetAttribute != nullptr) {
+    int value = 0;
+    const int result = api.cuDeviceGetAttribute(&value, kDeviceConcurrent, device);
+    if (result != kSuccess) return fail_call(out, result);
+    access = value != 0 ? concurrent : exclusive;
+    if (device < kMaxPeers) of_device[device] = access;
+  }
+  if (access != concurrent) out = with_flags(out, PTRKIND_FLAG_CPU_DENIED);
   return PTRKIND_OK;
 }
 
-// The plural query is documented to succeed on plain memory, but peers have seen it refuse. From
-// the singular query, that refusal is the documented way to say "not mine".
-bool is_disowned(const Api &api, uint64_t address) {
-  uint64_t type = 0;
-  return api.cuPointerGetAttribute != nullptr &&
-         api.cuPointerGetAttribute(&type, kPointerType, address) == kInvalidValue;
-}
-
-__attribute__((noinline)) ptrkind_status interpret_error(const Api &api, uint64_t address,
-                                                         int result, bool had_answered,
-                                                         ptrkind_attr &out) {
-  const ptrkind_status status = result == kInvalidValue && is_disowned(api, address)
-                                    ? PTRKIND_OK
-                                    : status_of_error(result, had_answered);
-  out = status == PTRKIND_OK ? kPlainHost : unknown_attr(PTRKIND_BACKEND_CUDA, result);
-  return status;
-}
-
 inline ptrkind_status ask(const Api &api, uint64_t address, Answer &answer, ptrkind_attr &out) {
-  static int attributes[] = {kPointerContext, kPointerType, kPointerIsManaged, kPointerOrdinal,
+  static int attributes[] = {kPointerType, kPointerContext, kPointerIsManaged, kPointerOrdinal,
                              kPointerHostAddress};
-  void *slots[] = {&answer.context, &answer.type, &answer.managed, &answer.ordinal,
+  void *slots[] = {&answer.type, &answer.context, &answer.managed, &answer.ordinal,
                    &answer.host_address};
   const bool had_answered = was_active.load(std::memory_order_acquire);
-  const int result = api.cuPointerGetAttributes(std::size(slots), attributes, slots, address);
+  int result = api.cuPointerGetAttributes(std::size(slots), attributes, slots, address);
   if (__builtin_expect(result != kSuccess, 0)) {
-    return interpret_error(api, address, result, had_answered, out);
+    if (result == kInvalidValue)
+      result = ask_singly(api, address, std::size(slots), attributes, slots);
+    if (result != kSuccess) {
+      const ptrkind_status status = status_of_error(result, had_answered);
+      out = status == PTRKIND_OK ? kPlainHost : unknown_attr(PTRKIND_BACKEND_CUDA, result);
+      return status;
+    }
   }
   if (!had_answered) was_active = true;
   out = map_answer(answer, address);
   if (out.kind == PTRKIND_KIND_UNKNOWN) return PTRKIND_ERROR_UNRECOGNIZED;
-  return needs_access_probe(answer) ? probe_cpu_access(api, address, out) : PTRKIND_OK;
+  if (out.kind == PTRKIND_KIND_MANAGED) return check_managed_access(api, out);
+  if (needs_access_probe(answer) && !os::is_readable(address)) {
+    out = with_flags(out, PTRKIND_FLAG_CPU_DENIED);
+  }
+  return PTRKIND_OK;
 }
 
 // The range attributes would give the whole reservation.
@@ -135,7 +128,9 @@ ptrkind_status describe(const void *ptr, ptrkind_allocation &out) {
   int attributes[] = {kPointerRangeStart, kPointerRangeSize,   kPointerBufferId,
                       kPointerLegacyIpc,  kPointerHandleTypes, kPointerPool};
   void *slots[] = {&base, &size, &out.id, &legacy_ipc, &handle_types, &pool};
-  const int result = api.cuPointerGetAttributes(std::size(slots), attributes, slots, address);
+  int result = api.cuPointerGetAttributes(std::size(slots), attributes, slots, address);
+  if (result == kInvalidValue)
+    result = ask_singly(api, address, std::size(slots), attributes, slots);
   if (result != kSuccess) return fail_call(out.attr, result);
   out.context = os::pointer_to(answer.context);
   out.id_quality = out.id == 0 ? PTRKIND_ID_NONE : PTRKIND_ID_UNIQUE;

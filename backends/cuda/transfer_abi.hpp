@@ -6,13 +6,13 @@
 namespace ptrkind::transfer::cuda {
 
 using Address = uint64_t;  // CUdeviceptr
-using ptrkind::cuda::kAccessReadWrite;
 using ptrkind::cuda::kPointerContext;
 using ptrkind::cuda::kPointerPool;
 using ptrkind::cuda::Location;
 
 // clang-format off
 #define PTRKIND_CUDA_TRANSFER_CONSTANTS(X) \
+  X(kAccessReadWrite, CU_MEM_ACCESS_FLAGS_PROT_READWRITE, 3) \
   X(kInvalidValue, CUDA_ERROR_INVALID_VALUE, 1) \
   X(kOutOfMemory, CUDA_ERROR_OUT_OF_MEMORY, 2) \
   X(kNotSupported, CUDA_ERROR_NOT_SUPPORTED, 801) \

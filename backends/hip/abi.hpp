@@ -7,6 +7,7 @@
 #define PTRKIND_HSA_CONSTANTS(X) \
   X(kSuccess,             HSA_STATUS_SUCCESS, 0) \
   X(kInvalidAllocation,   HSA_STATUS_ERROR_INVALID_ALLOCATION, 0x1003) \
+  X(kInvalidAgent,        HSA_STATUS_ERROR_INVALID_AGENT, 0x1004) \
   X(kOutOfResources,      HSA_STATUS_ERROR_OUT_OF_RESOURCES, 0x1008) \
   X(kNotInitialized,      HSA_STATUS_ERROR_NOT_INITIALIZED, 0x100B) \
   X(kTypeUnknown,         HSA_EXT_POINTER_TYPE_UNKNOWN, 0) \
@@ -31,8 +32,7 @@
   X(kPoolLinkHops,        HSA_AMD_AGENT_MEMORY_POOL_INFO_NUM_LINK_HOPS, 1) \
   X(kPoolLinks,           HSA_AMD_AGENT_MEMORY_POOL_INFO_LINK_INFO, 2) \
   X(kAccessNever,         HSA_AMD_MEMORY_POOL_ACCESS_NEVER_ALLOWED, 0) \
-  X(kLinkXgmi,            HSA_AMD_LINK_INFO_TYPE_XGMI, 4) \
-  X(kPermissionReadWrite, HSA_ACCESS_PERMISSION_RW, 3)
+  X(kLinkXgmi,            HSA_AMD_LINK_INFO_TYPE_XGMI, 4)
 
 // Absent from the headers of ROCm 5.2.
 #define PTRKIND_HSA_RECENT_CONSTANTS(X) \
@@ -57,33 +57,32 @@
   X(hsa_amd_agent_memory_pool_get_info, (Handle, Handle, int, void *))
 
 #define PTRKIND_HSA_RECENT_OPTIONAL(X) \
-  X(hsa_amd_vmem_get_access, (void *, int *, Handle))
+  X(hsa_amd_vmem_get_access, (void *, int *, Handle)) \
+  X(hsa_amd_vmem_retain_alloc_handle, (Handle *, void *)) \
+  X(hsa_amd_vmem_get_alloc_properties_from_handle, (Handle, Handle *, int *)) \
+  X(hsa_amd_vmem_handle_release, (Handle))
 
+// No attribute that HIP works out for the thread's device may join these. RANGE_START_ADDR and
+// DEVICE_POINTER, like hipPointerGetAttributes, set up memory there, and have unmapped the original.
 #define PTRKIND_HIP_CONSTANTS(X) \
-  X(kSuccess,           hipSuccess, 0) \
-  X(kInvalidValue,      hipErrorInvalidValue, 1) \
-  X(kPointerBufferId,   HIP_POINTER_ATTRIBUTE_BUFFER_ID, 7) \
-  X(kPointerRangeStart, HIP_POINTER_ATTRIBUTE_RANGE_START_ADDR, 11)
-
-#define PTRKIND_HIP_5_CONSTANTS(X) \
-  X(kHost5,   hipMemoryTypeHost, 0) \
-  X(kDevice5, hipMemoryTypeDevice, 1)
-
-#define PTRKIND_HIP_6_CONSTANTS(X) \
-  X(kUnregistered6, hipMemoryTypeUnregistered, 0) \
-  X(kHost6,         hipMemoryTypeHost, 1) \
-  X(kDevice6,       hipMemoryTypeDevice, 2) \
-  X(kManaged6,      hipMemoryTypeManaged, 3)
+  X(kSuccess,          hipSuccess, 0) \
+  X(kPointerBufferId,  HIP_POINTER_ATTRIBUTE_BUFFER_ID, 7) \
+  X(kPointerIsManaged, HIP_POINTER_ATTRIBUTE_IS_MANAGED, 8) \
+  X(kPointerOrdinal,   HIP_POINTER_ATTRIBUTE_DEVICE_ORDINAL, 9) \
+  X(kPointerRangeSize, HIP_POINTER_ATTRIBUTE_RANGE_SIZE, 12)
 
 // Without one of these, answers come from HSA alone.
 #define PTRKIND_HIP_REQUIRED(X) \
   X(hipPeekAtLastError, ()) \
   X(hipGetLastError, ()) \
-  X(hipPointerGetAttributes, (PointerAttributes *, const void *)) \
-  X(hipMemGetAddressRange, (void **, size_t *, void *))
+  X(hipDrvPointerGetAttributes, (unsigned, int *, void **, void *)) \
+  X(hipMemGetAddressRange, (void **, size_t *, void *)) \
+  X(hipGetDeviceCount, (int *)) \
+  X(hipDeviceGetPCIBusId, (char *, int, int))
 
 #define PTRKIND_HIP_OPTIONAL(X) \
-  X(hipDrvPointerGetAttributes, (unsigned, int *, void **, void *))
+  X(hipGetStreamDeviceId, (void *)) \
+  X(hipDeviceGetUuid, (Uuid *, int))
 // clang-format on
 
 namespace ptrkind::hip {
@@ -106,7 +105,8 @@ struct PointerInfo {  // hsa_amd_pointer_info_t
   void *user_data;
   Handle owner;
   uint32_t global_flags;
-  // A bool from ROCm 7, false if the kernel driver was asked as well. Before, padding of any value.
+  // A bool from ROCm 7.2, false for addresses that the kernel driver has no record of. Before,
+  // padding of any value.
   uint8_t registered;
 };
 
@@ -127,16 +127,9 @@ struct Api {
 }  // namespace hsa
 
 PTRKIND_HIP_CONSTANTS(PTRKIND_DEFINE_CONSTANT)
-PTRKIND_HIP_5_CONSTANTS(PTRKIND_DEFINE_CONSTANT)
-PTRKIND_HIP_6_CONSTANTS(PTRKIND_DEFINE_CONSTANT)
 
-struct PointerAttributes {  // hipPointerAttribute_t
-  int type;
-  int device;
-  void *device_pointer;
-  void *host_pointer;
-  int is_managed;
-  unsigned allocation_flags;
+struct Uuid {  // hipUUID
+  char bytes[16];
 };
 
 struct Api {

@@ -1,25 +1,46 @@
-// HSA's agents, numbered as HIP numbers its devices, without calling HIP.
+// HSA's agents and their links. Functions that give an int give HSA's result.
 #pragma once
 
-#include "hip/mapping.hpp"
+#include "hip/driver.hpp"
 
 namespace ptrkind::hip {
 
+int list_agents(Instance &rocm);
+
 // HSA can be closed and opened again between two queries, with new handles. With `verify`, one
-// more call makes sure that the handle still means what it did. The result is HSA's.
-int find_owner(const hsa::Api &api, hsa::Handle agent, bool verify, Owner &out);
+// more call makes sure that the handle still means what it did. `out` is null for a null handle.
+int find_agent(Instance &rocm, hsa::Handle handle, bool verify, const Agent *&out);
 
-// Lists the agents afresh. The result is HSA's.
-int count_gpus(const hsa::Api &api, int32_t &out);
+inline Owner owner_of(const Agent *agent) {
+  return agent == nullptr ? Owner{} : agent->owner.load();
+}
 
-// A null handle if there is none.
-hsa::Handle gpu_agent(int32_t ordinal);
-hsa::Handle cpu_agent(const hsa::Api &api);
+// The first listed agent that passes the test, or null.
+template <class Test>
+Agent *first_agent(Instance &rocm, Test test) {
+  for (Agent &agent : rocm.agents) {
+    if (agent.handle.load(std::memory_order_acquire) == 0) break;
+    if (test(agent)) return &agent;
+  }
+  return nullptr;
+}
+
+inline bool is_gpu(const Agent &agent) { return agent.owner.load().type == Owner::gpu; }
+
+int32_t count_gpus(Instance &rocm);
+
+const Agent *owner_of_pool(Instance &rocm, hsa::Handle pool);
+
+// Each is empty if HSA does not say. Like HIP's, the UUID is the sixteen characters after "GPU-".
+void read_identity(const Instance &rocm, const Agent &gpu, ptrkind_device_info &out);
 
 // How `agent` reaches the memory of `owner`.
 enum class Link : uint8_t { none, slow, fast };
 Link link_between(const hsa::Api &api, hsa::Handle agent, hsa::Handle owner);
 
 bool is_apu(const hsa::Api &api, hsa::Handle agent);
+
+// In ordinals.cpp. Brings the agents' ordinals up to date; they stay -1 while they cannot be known.
+void number_gpus(Instance &rocm);
 
 }  // namespace ptrkind::hip

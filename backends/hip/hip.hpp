@@ -1,5 +1,5 @@
-// The ROCm backend. HSA is asked first, and alone where it can be: any HIP call starts HIP on every
-// GPU and, before version 7, overwrites the thread's last error.
+// The ROCm backend. HSA is asked first, and decides what the CPU may touch. HIP only adds detail,
+// and only if it is running.
 #pragma once
 
 #include "backend.hpp"

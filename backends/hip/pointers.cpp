@@ -1,209 +1,195 @@
 // Asking HSA, and then HIP, about a pointer.
 #include "hip/agents.hpp"
-#include "hip/driver.hpp"
-#include "os/base.hpp"
+#include "hip/virtual_memory.hpp"
 
 namespace ptrkind::hip {
 namespace {
 
-// Calls to HIP that leave the thread's last error as the application left it.
-class HipCalls {
- public:
-  HipCalls() : api_(usable_hip()) {
-    if (api_ == nullptr) return;
-    pending_ = api_->hipPeekAtLastError();
-    if (pending_ != kSuccess && api_->major_version < 7) api_ = nullptr;
-  }
-
-  // Unknown if HIP cannot be asked, or fails.
-  [[nodiscard]] ptrkind_attr classify(const void *ptr) const {
-    if (api_ == nullptr) return unknown_attr(PTRKIND_BACKEND_HIP, pending_);
-    PointerAttributes answer{};
-    const int result = settle(api_->hipPointerGetAttributes(&answer, ptr));
-    if (result == kInvalidValue && api_->major_version < 6) return kPlainHost;
-    return result == kSuccess ? map_hip_answer(answer, api_->major_version)
-                              : unknown_attr(PTRKIND_BACKEND_HIP, result);
-  }
-
-  // For memory that `classify` knows. False if HIP only pretends to: whatever was allocated
-  // straight from HSA matches one object, of the largest size, on device 0.
-  bool describe(const void *ptr, ptrkind_allocation &out) const {
-    void *address = const_cast<void *>(ptr);
-    void *base = nullptr;
-    size_t size = 0;  // the size attribute has only 32 bits
-    if (settle(api_->hipMemGetAddressRange(&base, &size, address)) != kSuccess ||
-        size == SIZE_MAX) {
-      return false;
-    }
-    uint64_t start = 0;  // the call above has no base for registered memory
-    if (api_->hipDrvPointerGetAttributes != nullptr) {
-      int attributes[] = {kPointerRangeStart, kPointerBufferId};
-      void *slots[] = {&start, &out.id};
-      if (settle(api_->hipDrvPointerGetAttributes(2, attributes, slots, address)) == kSuccess) {
-        out.id_quality = PTRKIND_ID_WRAPS;
-      }
-    }
-    if (!set_bounds(out, ptr, start, size)) set_bounds(out, ptr, os::address_of(base), size);
-    return true;
-  }
-
- private:
-  [[nodiscard]] int settle(int result) const {
-    if (result != kSuccess && pending_ == kSuccess) api_->hipGetLastError();
-    return result;
-  }
-
-  const Api *api_;
-  int pending_ = kSuccess;
+// What is known of one address so far.
+struct Answer {
+  hsa::PointerInfo info{};
+  const Agent *owner = nullptr;
+  bool hip_was_asked = false;
+  Record record;
+  bool in_reservation = false;
+  hsa::Handle cpu{};
+  uintptr_t mapping_base = 0;  // if it was searched for
 };
 
-bool is_owned(ptrkind_attr attr) { return attr.kind > PTRKIND_KIND_HOST; }
-
-ptrkind_status fail_call(ptrkind_attr &out, int result) {
-  return fail(out, PTRKIND_ERROR_DRIVER_FAILED, PTRKIND_BACKEND_HIP, result);
+ptrkind_status unconfirmed(ptrkind_attr &out) {
+  return fail(out, PTRKIND_ERROR_UNCONFIRMED, PTRKIND_BACKEND_HIP);
 }
 
-// The type is -1 if the call fails.
-hsa::PointerInfo peek(const hsa::Api &api, uintptr_t address) {
-  hsa::PointerInfo info{};
-  info.size = sizeof info;
-  if (api.hsa_amd_pointer_info(os::pointer_to(address), &info, nullptr, nullptr, nullptr) !=
-      hsa::kSuccess) {
-    info.type = -1;
-  }
-  return info;
+void ask_hip(const HipCalls &hip, uintptr_t address, Answer &answer) {
+  answer.record = hip.find(address);
+  answer.hip_was_asked = true;
 }
 
-// Virtual memory on the host faults unless the CPU was granted access.
-ptrkind_status probe_cpu_access(const hsa::Api &api, const void *ptr, hsa::Handle cpu,
-                                bool is_confirmed, ptrkind_attr &out) {
-  if (api.hsa_amd_vmem_get_access == nullptr) {
-    return fail(out, PTRKIND_ERROR_MISSING_SYMBOL, PTRKIND_BACKEND_HIP);
+ptrkind_status classify_by_owner(Instance &rocm, uintptr_t address, Need need, const Answer &answer,
+                                 ptrkind_attr &out) {
+  out = map_owner(answer.info.type, owner_of(answer.owner));
+  if (out.kind == PTRKIND_KIND_UNKNOWN) return unconfirmed(out);
+  if (out.kind == PTRKIND_KIND_DEVICE && need == Need::attr) {
+    number_gpus(rocm);
+    out.device = answer.owner->ordinal;
   }
-  int permission = 0;
-  const int result = api.hsa_amd_vmem_get_access(const_cast<void *>(ptr), &permission, cpu);
-  if (result == hsa::kInvalidAllocation && is_confirmed) return PTRKIND_OK;  // not a mapping
-  if (result != hsa::kSuccess) return fail_call(out, result);
-  if (permission != hsa::kPermissionReadWrite) out = with_flags(out, PTRKIND_FLAG_CPU_DENIED);
+  // A mapping of the host's memory faults unless the CPU was granted access.
+  const bool is_mapping = answer.in_reservation || answer.info.type == hsa::kTypeVirtual;
+  if (out.kind == PTRKIND_KIND_PINNED && is_mapping && !os::is_readable(address)) {
+    out = with_flags(out, PTRKIND_FLAG_CPU_DENIED);
+  }
   return PTRKIND_OK;
 }
 
-// For memory that HSA knows but cannot place.
-ptrkind_status confirm_with_hip(const void *ptr, ptrkind_attr &out) {
-  const HipCalls hip;
-  const ptrkind_attr answer = hip.classify(ptr);
-  ptrkind_allocation unused{};
-  if (is_owned(answer) && (answer.kind == PTRKIND_KIND_MANAGED || hip.describe(ptr, unused))) {
-    out = answer;
+// Before ROCm 7.2 HSA describes the reservation, whatever is mapped in it. Up to 6.3 that has the
+// type "unknown", like the padding of an allocation, and the CPU can read it.
+ptrkind_status classify_reserved(Instance &rocm, uintptr_t address, Need need, Answer &answer,
+                                 ptrkind_attr &out) {
+  const hsa::PointerInfo &info = answer.info;
+  const uintptr_t base = os::address_of(info.agent_base);
+  if (info.type == hsa::kTypeUnknown && owner_of(answer.owner).type == Owner::gpu)
+    return PTRKIND_OK;
+  if (info.type == hsa::kTypeUnknown && rocm.hsa().hsa_amd_vmem_get_access == nullptr) {
     return PTRKIND_OK;
   }
-  return fail(out, PTRKIND_ERROR_UNCONFIRMED, PTRKIND_BACKEND_HIP,
-              ptrkind_attr_vendor_code(answer));
+  int result = answer.owner == nullptr ? list_agents(rocm) : hsa::kSuccess;
+  answer.cpu = {rocm.agents[0].handle};
+  Mapped mapped = Mapped::no;
+  if (result == hsa::kSuccess) result = check_mapped(rocm, address, answer.cpu, mapped);
+  if (result != hsa::kSuccess) return fail_call(out, result);
+  if (mapped == Mapped::no) {
+    const bool is_padding = info.type == hsa::kTypeUnknown && peek(rocm, base).type > 0;
+    return is_padding ? PTRKIND_OK : unconfirmed(out);
+  }
+
+  answer.in_reservation = true;
+  if (mapped == Mapped::on_a_gpu) {
+    if (need == Need::attr) ask_hip(HipCalls(rocm), address, answer);
+    if (need == Need::predicate || answer.record.known) {
+      out = owned(PTRKIND_KIND_DEVICE, answer.record.ordinal);
+      return PTRKIND_OK;
+    }
+  }
+  answer.mapping_base = search_mapping(rocm, address, base, answer.owner);
+  return answer.mapping_base != 0 ? classify_by_owner(rocm, address, need, answer, out)
+                                  : unconfirmed(out);
 }
 
-__attribute__((noinline)) ptrkind_status interpret(const hsa::Api &api, const void *ptr, Need need,
-                                                   const hsa::PointerInfo &info,
-                                                   ptrkind_attr &out) {
+// Only HIP tells managed memory from pinned, where both come from the CPU's pool, and names a
+// device for them.
+ptrkind_status add_hips_view(Instance &rocm, uintptr_t address, Need need, Answer &answer,
+                             ptrkind_attr &out) {
+  if (need == Need::attr) ask_hip(HipCalls(rocm), address, answer);
+  if (answer.record.managed) out.kind = PTRKIND_KIND_MANAGED;
+  out.device = answer.record.ordinal;
+  const bool is_in_doubt = answer.info.type == hsa::kTypeReserved && !answer.record.managed;
+  return is_in_doubt && !os::is_readable(address) ? unconfirmed(out) : PTRKIND_OK;
+}
+
+__attribute__((noinline)) ptrkind_status interpret(Instance &rocm, uintptr_t address, Need need,
+                                                   Answer &answer, ptrkind_attr &out) {
+  hsa::PointerInfo &info = answer.info;
+  // ROCm 7 counts the first byte after a reservation, such as managed memory's, as part of it.
+  if (info.type == hsa::kTypeReserved && address == os::address_of(info.host_base) + info.bytes) {
+    info = peek(rocm, address + 1);
+    if (info.type == hsa::kTypeUnknown && info.bytes == 0) return PTRKIND_OK;
+  }
   if (info.type < 0 || info.type > hsa::kTypeVirtual) {
     return fail(out, PTRKIND_ERROR_UNRECOGNIZED, PTRKIND_BACKEND_HIP, info.type);
   }
-  // ROCm 7 counts the first byte after a reservation, such as managed memory's, as part of it.
-  if (info.type == hsa::kTypeReserved && info.registered == 0 &&
-      os::address_of(ptr) == os::address_of(info.host_base) + info.bytes &&
-      peek(api, os::address_of(ptr) + 1).type == hsa::kTypeUnknown) {
-    return PTRKIND_OK;
-  }
   if (info.type == hsa::kTypeLocked) {
     // Locked memory has a second address that only GPUs may use.
-    const bool alias = os::address_of(ptr) - os::address_of(info.host_base) >= info.bytes;
+    const bool alias = address - os::address_of(info.host_base) >= info.bytes;
     out = owned(PTRKIND_KIND_PINNED, -1, alias ? PTRKIND_FLAG_CPU_DENIED : 0);
     return PTRKIND_OK;
   }
-  Owner owner;
-  int result = find_owner(api, info.owner, need == Need::attr, owner);
+  if (looks_managed(info)) {
+    out = owned(PTRKIND_KIND_MANAGED, -1);
+    return add_hips_view(rocm, address, need, answer, out);
+  }
+
+  int result = find_agent(rocm, info.owner, need == Need::attr, answer.owner);
   // A predicate trusts the handle, except where "host" would be said of what looks like a GPU's.
-  if (need == Need::predicate && owner.type == Owner::cpu &&
+  if (need == Need::predicate && owner_of(answer.owner).type == Owner::cpu &&
       (info.global_flags & hsa::kCoarseGrained) != 0) {
-    result = find_owner(api, info.owner, true, owner);
+    result = find_agent(rocm, info.owner, true, answer.owner);
   }
   if (result != hsa::kSuccess) return fail_call(out, result);
-
-  out = map_hsa_answer(info.type, owner);
-  if (out.kind == PTRKIND_KIND_UNKNOWN) {
-    if (const ptrkind_status status = confirm_with_hip(ptr, out); status != PTRKIND_OK)
-      return status;
-  } else if (out.kind == PTRKIND_KIND_PINNED && info.type == hsa::kTypeAllocated &&
-             need == Need::attr) {
-    // Managed memory can come from the same pool of the CPU. Both are in the host domain.
-    const ptrkind_attr answer = HipCalls().classify(ptr);
-    if (answer.kind == PTRKIND_KIND_PINNED || answer.kind == PTRKIND_KIND_MANAGED) out = answer;
+  if (info.type == hsa::kTypeUnknown || info.type == hsa::kTypeReserved) {
+    return classify_reserved(rocm, address, need, answer, out);
   }
-  if (out.kind != PTRKIND_KIND_PINNED || info.type < hsa::kTypeReserved) return PTRKIND_OK;
-  return probe_cpu_access(api, ptr, owner.type == Owner::cpu ? info.owner : cpu_agent(api),
-                          info.type == hsa::kTypeReserved, out);
+  const ptrkind_status status = classify_by_owner(rocm, address, need, answer, out);
+  return out.kind == PTRKIND_KIND_PINNED && info.type == hsa::kTypeAllocated
+             ? add_hips_view(rocm, address, need, answer, out)
+             : status;
 }
 
-inline ptrkind_status ask(const void *ptr, Need need, hsa::PointerInfo &info, ptrkind_attr &out) {
-  const hsa::Api *api = hsa_binding.get();
+inline ptrkind_status ask(Instance &rocm, const void *ptr, Need need, Answer &answer,
+                          ptrkind_attr &out) {
+  const hsa::Api *api = rocm.hsa_binding.get();
   out = kPlainHost;
   if (api == nullptr) return PTRKIND_OK;
+  hsa::PointerInfo &info = answer.info;
   info.size = sizeof info;
   const int result = api->hsa_amd_pointer_info(ptr, &info, nullptr, nullptr, nullptr);
-  if (result != hsa::kSuccess) {
-    return result == hsa::kNotInitialized ? PTRKIND_OK : fail_call(out, result);
+  if (result == hsa::kNotInitialized) {
+    return closed_by_exit(rocm) ? fail(out, PTRKIND_ERROR_SHUT_DOWN, PTRKIND_BACKEND_HIP, result)
+                                : PTRKIND_OK;
   }
-  return info.type == hsa::kTypeUnknown ? PTRKIND_OK : interpret(*api, ptr, need, info, out);
+  if (result != hsa::kSuccess) return fail_call(out, result);
+  if (info.type == hsa::kTypeUnknown && info.bytes == 0) return PTRKIND_OK;
+  return interpret(rocm, os::address_of(ptr), need, answer, out);
 }
 
-// ROCm 7 gives a mapping's size, but the queried pointer as its base. The base is then the address
-// at which that answer begins. 0 if a like mapping lies before it, which hides the edge.
-uintptr_t find_mapping_base(const hsa::Api &api, const void *ptr, const hsa::PointerInfo &info) {
-  uintptr_t inside = os::address_of(ptr);
-  const uintptr_t given = os::address_of(info.agent_base);
-  if (given != inside || peek(api, inside + 1).agent_base == ptr) return given;
-  const auto is_alike = [&](uintptr_t address) {
-    const hsa::PointerInfo other = peek(api, address);
-    return other.type == info.type && other.bytes == info.bytes &&
-           other.owner.handle == info.owner.handle;
-  };
-  uintptr_t outside = inside - info.bytes;
-  if (is_alike(outside)) return 0;
-  while (inside - outside > 1) {
-    const uintptr_t middle = outside + (inside - outside) / 2;
-    (is_alike(middle) ? inside : outside) = middle;
-  }
-  return inside;
+void describe_with_hip(Instance &rocm, const void *ptr, Answer &answer, ptrkind_allocation &out) {
+  const uintptr_t address = os::address_of(ptr);
+  const HipCalls hip(rocm);
+  if (!answer.hip_was_asked) ask_hip(hip, address, answer);
+  set_id(out, answer.record);
+  if (!answer.record.known || !hip.can_ask()) return;
+  const os::Span bounds = hip.bounds(address);
+  set_bounds(out, ptr, bounds.begin, bounds.size());
 }
 
 }  // namespace
 
 ptrkind_status classify(const void *ptr, Need need, ptrkind_attr &out) {
-  hsa::PointerInfo info{};
-  return ask(ptr, need, info, out);
+  Answer answer;
+  return ask(instance, ptr, need, answer, out);
 }
 
 ptrkind_status describe(const void *ptr, ptrkind_allocation &out) {
-  hsa::PointerInfo info{};
-  const ptrkind_status status = ask(ptr, Need::attr, info, out.attr);
-  if (!is_owned(out.attr)) return status;
+  Instance &rocm = instance;
+  Answer answer;
+  const ptrkind_status status = ask(rocm, ptr, Need::attr, answer, out.attr);
+  if (out.attr.kind <= PTRKIND_KIND_HOST) return status;
 
-  const HipCalls hip;
-  if (is_owned(hip.classify(ptr))) hip.describe(ptr, out);
-  // Either may give the reservation's bounds, not the mapping's: HSA does for a reserved address.
-  const bool hsa_knows_better =
-      (info.type == hsa::kTypeVirtual && info.bytes < out.size) ||
-      (out.size == 0 && (info.type != hsa::kTypeReserved || out.attr.kind == PTRKIND_KIND_MANAGED));
-  if (hsa_knows_better && info.type == hsa::kTypeVirtual) {
-    out.base = nullptr;
-    out.size = 0;
-    set_bounds(out, ptr, find_mapping_base(*hsa_binding.get(), ptr, info), info.bytes);
-  } else if (hsa_knows_better &&
-             !set_bounds(out, ptr, os::address_of(info.host_base), info.bytes)) {
-    set_bounds(out, ptr, os::address_of(info.agent_base), info.bytes);
+  const hsa::PointerInfo &info = answer.info;
+  if (info.type == hsa::kTypeVirtual) {
+    describe_typed_mapping(rocm, ptr, info, out);
+  } else if (answer.in_reservation) {
+    out.origin = PTRKIND_ORIGIN_VIRTUAL;
+    if (const uintptr_t base = answer.mapping_base; base == 0) {
+      describe_with_hip(rocm, ptr, answer, out);
+    } else if (const uintptr_t end = search_mapping_end(rocm, os::address_of(ptr), answer.cpu)) {
+      set_bounds(out, ptr, base, end - base);
+    }
+  } else {
+    out.origin = map_origin(info.type, out.attr.kind, rocm.hip_is_loaded());
+    describe_with_hip(rocm, ptr, answer, out);
+    if (out.size == 0 && !set_bounds(out, ptr, os::address_of(info.host_base), info.bytes)) {
+      set_bounds(out, ptr, os::address_of(info.agent_base), info.bytes);
+    }
   }
-  if (out.attr.device >= 0) out.device_handle = os::pointer_to(gpu_agent(out.attr.device).handle);
-  out.origin = map_origin(info.type, out.attr.kind, hip_is_loaded());
   out.ipc = map_export(out.origin, info.type, out.attr.kind);
+
+  const Agent *gpu = out.attr.kind == PTRKIND_KIND_DEVICE ? answer.owner : nullptr;
+  if (owner_of(gpu).type != Owner::gpu && out.attr.device >= 0) {
+    if (rocm.numbering == Numbering::none) list_agents(rocm);
+    number_gpus(rocm);
+    gpu = first_agent(rocm, [&](const Agent &agent) { return agent.ordinal == out.attr.device; });
+  }
+  if (gpu != nullptr) out.device_handle = os::pointer_to(gpu->handle);
   return PTRKIND_OK;
 }
 

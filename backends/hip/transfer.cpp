@@ -94,10 +94,47 @@ Outcome at_site(const Site &site, const HipWork &with_hip, const HsaWork &with_h
 // hipMemcpy returns early from device to device.
 int then_synchronize(int code) { return code != 0 ? code : hip().hipStreamSynchronize(nullptr); }
 
+// Each layer takes memory that it does not know for the host's, and would use memcpy on it.
+struct Known {
+  bool to_hip = true;
+  bool to_hsa = true;
+};
+
+Outcome look_up(const void *ptr, bool ask_hip, Known &known) {
+  PointerInfo info{};
+  info.size = sizeof info;
+  const int code = hsa().hsa_amd_pointer_info(ptr, &info, nullptr, nullptr, nullptr);
+  if (code != 0 || info.bytes == 0 || info.owner.handle == 0 || info.type == kTypeLocked) {
+    return check_hsa(code);
+  }
+  // Before ROCm 7.2, HSA describes the reservation and not the mapping.
+  known.to_hsa &= info.type != kTypeUnknown && info.type != kTypeReserved;
+  void *base = nullptr;
+  size_t size = 0;
+  known.to_hip &= ask_hip && hip().hipMemGetAddressRange(&base, &size, mutable_pointer(ptr)) == 0;
+  return {};
+}
+
 Outcome copy(const Site &site, void *dst, const void *src, size_t size) {
-  return at_site(
-      site, [&] { return then_synchronize(hip().hipMemcpy(dst, src, size, kInferDirection)); },
-      [&] { return check_hsa(hsa().hsa_memory_copy(dst, src, size)); });
+  Known known;
+  Outcome looked_up;
+  const auto look_up_both = [&](bool ask_hip) {
+    looked_up = first_failure(look_up(dst, ask_hip, known), look_up(src, ask_hip, known));
+    return !looked_up.failed();
+  };
+  const auto with_hsa = [&]() -> Outcome {
+    if (!look_up_both(false)) return looked_up;
+    if (!known.to_hsa) return {PTRKIND_ERROR_UNSUPPORTED};
+    return check_hsa(hsa().hsa_memory_copy(dst, src, size));
+  };
+  bool hip_declined = false;
+  const auto with_hip = [&] {
+    hip_declined = !look_up_both(true) || !known.to_hip;
+    return hip_declined ? kNotSupported
+                        : then_synchronize(hip().hipMemcpy(dst, src, size, kInferDirection));
+  };
+  const Outcome outcome = at_site(site, with_hip, with_hsa);
+  return !hip_declined ? outcome : looked_up.failed() ? looked_up : with_hsa();
 }
 
 // An earlier try may have taken effect although it failed.
@@ -181,7 +218,10 @@ Outcome find_address(const ptrkind_device_info &device, const ptrkind_allocation
     out = mutable_pointer(ptr);
     return {};
   }
-  if (allocation.origin == PTRKIND_ORIGIN_VIRTUAL && hsa().hsa_amd_vmem_get_access != nullptr) {
+  // A pool is known as one only where it is made of mappings.
+  const bool is_mapping =
+      allocation.origin == PTRKIND_ORIGIN_VIRTUAL || allocation.origin == PTRKIND_ORIGIN_POOL;
+  if (is_mapping && hsa().hsa_amd_vmem_get_access != nullptr) {
     int access = 0;
     const int code = hsa().hsa_amd_vmem_get_access(mutable_pointer(ptr), &access, agent);
     if (code == 0 && access == kPermissionReadWrite) out = mutable_pointer(ptr);

@@ -7,10 +7,11 @@ namespace ptrkind::transfer::hip {
 
 using ptrkind::hip::hsa::Handle;
 using ptrkind::hip::hsa::kOutOfResources;
-using ptrkind::hip::hsa::kPermissionReadWrite;
 using ptrkind::hip::hsa::kPoolSegment;
 using ptrkind::hip::hsa::kSegmentGlobal;
 using ptrkind::hip::hsa::kTypeLocked;
+using ptrkind::hip::hsa::kTypeReserved;
+using ptrkind::hip::hsa::kTypeUnknown;
 using ptrkind::hip::hsa::PointerInfo;
 
 // clang-format off
@@ -27,6 +28,7 @@ using ptrkind::hip::hsa::PointerInfo;
   X(hipGetLastError, ()) \
   X(hipGetDevice, (int *)) \
   X(hipSetDevice, (int)) \
+  X(hipMemGetAddressRange, (void **, size_t *, void *)) \
   X(hipMemcpy, (void *, const void *, size_t, int)) \
   X(hipStreamSynchronize, (void *)) \
   X(hipHostRegister, (void *, size_t, unsigned)) \
@@ -36,7 +38,8 @@ using ptrkind::hip::hsa::PointerInfo;
   X(hipMemPrefetchAsync, (const void *, size_t, int, void *))
 
 #define PTRKIND_HSA_TRANSFER_CONSTANTS(X) \
-  X(kStopIterating, HSA_STATUS_INFO_BREAK, 1)
+  X(kStopIterating, HSA_STATUS_INFO_BREAK, 1) \
+  X(kPermissionReadWrite, HSA_ACCESS_PERMISSION_RW, 3)
 
 #define PTRKIND_HSA_TRANSFER_REQUIRED(X) \
   X(hsa_memory_copy, (void *, const void *, size_t)) \

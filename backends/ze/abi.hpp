@@ -2,6 +2,7 @@
 #pragma once
 
 #include "abi_lists.hpp"
+#include "os/exit.hpp"
 
 // clang-format off
 #define PTRKIND_ZE_CONSTANTS(X) \
@@ -16,7 +17,6 @@
   X(kTypeShared,           ZE_MEMORY_TYPE_SHARED, 3) \
   X(kStypeDevice,          ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES, 0x3) \
   X(kStypeMemoryAccess,    ZE_STRUCTURE_TYPE_DEVICE_MEMORY_ACCESS_PROPERTIES, 0x8) \
-  X(kStypePeer,            ZE_STRUCTURE_TYPE_DEVICE_P2P_PROPERTIES, 0xb) \
   X(kStypeContext,         ZE_STRUCTURE_TYPE_CONTEXT_DESC, 0xd) \
   X(kStypeAllocation,      ZE_STRUCTURE_TYPE_MEMORY_ALLOCATION_PROPERTIES, 0x17) \
   X(kStypePci,             ZE_STRUCTURE_TYPE_PCI_EXT_PROPERTIES, 0x10008) \
@@ -24,8 +24,7 @@
   X(kDeviceIntegrated,     ZE_DEVICE_PROPERTY_FLAG_INTEGRATED, 1) \
   X(kDeviceIsSubdevice,    ZE_DEVICE_PROPERTY_FLAG_SUBDEVICE, 2) \
   X(kAccessReadWrite,      ZE_MEMORY_ACCESS_CAP_FLAG_RW, 1) \
-  X(kAccessConcurrent,     ZE_MEMORY_ACCESS_CAP_FLAG_CONCURRENT, 4) \
-  X(kPeerAtomics,          ZE_DEVICE_P2P_PROPERTY_FLAG_ATOMICS, 2)
+  X(kAccessConcurrent,     ZE_MEMORY_ACCESS_CAP_FLAG_CONCURRENT, 4)
 
 // Absent from the headers before API 1.14.
 #define PTRKIND_ZE_RECENT_CONSTANTS(X) \
@@ -43,8 +42,6 @@
   X(zeDriverGetApiVersion, (void *, int *)) \
   X(zeDeviceGetSubDevices, (void *, uint32_t *, void **)) \
   X(zeDeviceGetMemoryAccessProperties, (void *, MemoryAccessProperties *)) \
-  X(zeDeviceGetP2PProperties, (void *, void *, PeerProperties *)) \
-  X(zeDeviceCanAccessPeer, (void *, void *, uint8_t *)) \
   X(zeDevicePciGetPropertiesExt, (void *, PciProperties *)) \
   X(zeMemGetAddressRange, (void *, const void *, void **, size_t *)) \
   X(zeVirtualMemGetAccessAttribute, (void *, const void *, size_t, int *, size_t *))
@@ -57,8 +54,6 @@
   X(zeDeviceGetSubDevices, zeGetDeviceProcAddrTable, ze_device_dditable_t, pfnGetSubDevices, 1) \
   X(zeDeviceGetProperties, zeGetDeviceProcAddrTable, ze_device_dditable_t, pfnGetProperties, 2) \
   X(zeDeviceGetMemoryAccessProperties, zeGetDeviceProcAddrTable, ze_device_dditable_t, pfnGetMemoryAccessProperties, 7) \
-  X(zeDeviceGetP2PProperties, zeGetDeviceProcAddrTable, ze_device_dditable_t, pfnGetP2PProperties, 11) \
-  X(zeDeviceCanAccessPeer, zeGetDeviceProcAddrTable, ze_device_dditable_t, pfnCanAccessPeer, 12) \
   X(zeDevicePciGetPropertiesExt, zeGetDeviceProcAddrTable, ze_device_dditable_t, pfnPciGetPropertiesExt, 17) \
   X(zeContextCreate, zeGetContextProcAddrTable, ze_context_dditable_t, pfnCreate, 0) \
   X(zeMemGetAllocProperties, zeGetMemProcAddrTable, ze_mem_dditable_t, pfnGetAllocProperties, 4) \
@@ -110,12 +105,6 @@ struct MemoryAccessProperties {  // ze_device_memory_access_properties_t
   uint32_t shared_system = 0;
 };
 
-struct PeerProperties {  // ze_device_p2p_properties_t
-  int stype = kStypePeer;
-  void *next = nullptr;
-  uint32_t flags = 0;
-};
-
 struct PciProperties {  // ze_pci_ext_properties_t
   int stype = kStypePci;
   void *next = nullptr;
@@ -130,6 +119,10 @@ struct PciProperties {  // ze_pci_ext_properties_t
 struct Api {
   void *library = nullptr;
   bool (*zelCheckIsLoaderInTearDown)() = nullptr;
+  // Of a driver's first handle. Found only where asking for that handle would start a profiler.
+  void *(*zerGetDefaultContext)() = nullptr;
+  void *(*zerTranslateIdentifierToDeviceHandle)(uint32_t) = nullptr;
+  os::Unwinder unwinder{};
   PTRKIND_ZE_REQUIRED(PTRKIND_DECLARE_POINTER)
   PTRKIND_ZE_OPTIONAL(PTRKIND_DECLARE_POINTER)
 };

@@ -1,4 +1,5 @@
 // The loaded Level Zero loader and drivers: their state and their devices.
+#include "os/variables.hpp"
 #include "ze/loader_handles.hpp"
 
 namespace ptrkind::ze {
@@ -18,12 +19,23 @@ void find_in_table(void *library, const char *getter_name, size_t index, Functio
   }
 }
 
+void find_unwinder(Api &api) {
+  os::find_symbol(api.library, "_Unwind_Backtrace", api.unwinder.walk);
+  os::find_symbol(api.library, "_Unwind_GetIP", api.unwinder.address_in);
+}
+
 ptrkind_status bind_driver(void *library) {
   Api api{library};
 #define PTRKIND_FIND_IN_TABLE(name, getter, type, member, index) \
   find_in_table(library, #getter, index, api.name);
   PTRKIND_ZE_TABLE_SLOTS(PTRKIND_FIND_IN_TABLE)
   if (api.zeDriverGet == nullptr) return PTRKIND_OK;  // only its name is like a driver's
+  find_unwinder(api);
+  if (*os::variable("ZET_ENABLE_PROGRAM_INSTRUMENTATION") != '\0' &&
+      os::find_symbol(library, "zerTranslateIdentifierToDeviceHandle",
+                      api.zerTranslateIdentifierToDeviceHandle)) {
+    os::find_symbol(library, "zerGetDefaultContext", api.zerGetDefaultContext);
+  }
   bool complete = true;
 #define PTRKIND_CHECK_FOUND(name, parameters) complete = complete && api.name != nullptr;
   PTRKIND_ZE_REQUIRED(PTRKIND_CHECK_FOUND)
@@ -36,6 +48,7 @@ ptrkind_status bind_loader(void *library) {
   PTRKIND_ZE_REQUIRED(PTRKIND_FIND_REQUIRED)
   PTRKIND_ZE_OPTIONAL(PTRKIND_FIND_OPTIONAL)
   os::find_symbol(library, "zelCheckIsLoaderInTearDown", api.zelCheckIsLoaderInTearDown);
+  find_unwinder(api);
   if (!complete) return PTRKIND_ERROR_MISSING_SYMBOL;
   const ptrkind_status status = loader_binding.publish(api);
   // Another implementation under the loader's name has no driver libraries: it is the driver.
@@ -58,30 +71,19 @@ uint32_t capabilities_of(const Device &device, const DeviceProperties &propertie
          flag(access.shared_single_device, kAccessConcurrent, PTRKIND_CAP_CONCURRENT_MANAGED);
 }
 
+// Intel's driver answers whether two cards are peers by allocating on both and running a copy.
 void find_peers(const Device &device, ptrkind_device_info &out) {
-  const Api &api = *device.driver->api;
   for (int32_t ordinal = 0; ordinal < devices().size() && ordinal < kMaxPeers; ++ordinal) {
     const Device &peer = devices().first[ordinal];
-    uint8_t yes = 0;
-    if (&peer == &device || peer.driver != device.driver ||
-        api.zeDeviceCanAccessPeer(device.handle, peer.handle, &yes) != kSuccess || yes == 0) {
-      continue;
-    }
-    out.peers |= uint64_t{1} << ordinal;
-    // The driver does not name the link, but Xe Link carries atomics and PCIe does not.
-    PeerProperties link;
-    if (api.zeDeviceGetP2PProperties != nullptr) {
-      api.zeDeviceGetP2PProperties(device.handle, peer.handle, &link);
-    }
-    if (peer.root == device.root || (link.flags & kPeerAtomics) != 0) {
-      out.fast_peers |= uint64_t{1} << ordinal;
-    }
+    if (&peer != &device && peer.root == device.root) out.peers |= uint64_t{1} << ordinal;
   }
+  out.fast_peers = out.peers;
 }
 
 }  // namespace
 
 ptrkind_status bind(Role role, void *library, const char * /*name*/) {
+  os::watch_exit();
   return role == Role::base ? bind_driver(library) : bind_loader(library);
 }
 
@@ -106,7 +108,7 @@ void report(ptrkind_backend_info &out) {
     out.state = PTRKIND_STATE_ACTIVE;
     const Driver &first = *drivers().first;
     int version = 0;
-    if (first.api->zeDriverGetApiVersion != nullptr) {
+    if (first.api->zeDriverGetApiVersion != nullptr && first.handle != nullptr) {
       first.api->zeDriverGetApiVersion(first.handle, &version);
     }
     out.version_major = version >> 16;
@@ -132,7 +134,7 @@ ptrkind_status describe_device(int32_t ordinal, ptrkind_device_info &out) {
     set_pci_address(out, pci.domain, pci.bus, pci.device, pci.function);
   }
   out.capabilities = capabilities_of(device, properties);
-  if (api.zeDeviceCanAccessPeer != nullptr) find_peers(device, out);
+  find_peers(device, out);
   return PTRKIND_OK;
 }
 

@@ -8,10 +8,12 @@ namespace ptrkind::ze {
 // Null while only a driver library is loaded.
 extern Binding<Api> loader_binding;
 
+// A driver's destructor frees what a query would read, and the loader may not hear of it.
 inline bool is_torn_down() {
   const Api *loader = loader_binding.get();
-  return loader != nullptr && loader->zelCheckIsLoaderInTearDown != nullptr &&
-         loader->zelCheckIsLoaderInTearDown();
+  return (os::is_exiting() && any_library_may_be_finalized()) ||
+         (loader != nullptr && loader->zelCheckIsLoaderInTearDown != nullptr &&
+          loader->zelCheckIsLoaderInTearDown());
 }
 
 // Null if the loader cannot be asked without harm.

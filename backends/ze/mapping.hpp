@@ -17,10 +17,16 @@ constexpr ptrkind_attr map_answer(int type, int32_t ordinal) {
   }
 }
 
-// Plain, pooled and IPC-opened memory look alike.
-constexpr ptrkind_origin map_origin(int type, bool is_virtual) {
+// Of the application's own pages, which zeMemAllocHost can wrap.
+constexpr uint64_t kWrapperPageSize = 4096;
+
+// Plain and pooled memory look alike. Intel's driver gives IPC-opened memory no page size.
+constexpr ptrkind_origin map_origin(const AllocationProperties &answer, bool is_intel,
+                                    bool is_virtual) {
   if (is_virtual) return PTRKIND_ORIGIN_VIRTUAL;
-  return type == kTypeHostImported ? PTRKIND_ORIGIN_IMPORTED : PTRKIND_ORIGIN_UNKNOWN;
+  return answer.type == kTypeHostImported || (is_intel && answer.page_size == 0)
+             ? PTRKIND_ORIGIN_IMPORTED
+             : PTRKIND_ORIGIN_UNKNOWN;
 }
 
 constexpr uint16_t map_export(ptrkind_origin origin, int type) {

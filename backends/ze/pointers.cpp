@@ -1,4 +1,5 @@
 // Asking each Level Zero driver about a pointer.
+#include "os/address_space.hpp"
 #include "os/base.hpp"
 #include "ze/loader_handles.hpp"
 #include "ze/mapping.hpp"
@@ -64,6 +65,22 @@ int32_t ordinal_of(const Answer &answer) {
   return -1;
 }
 
+bool is_reserved(const Answer &answer, const void *ptr) {
+  int access = 0;
+  size_t size = 0;
+  return answer.api->zeVirtualMemGetAccessAttribute != nullptr &&
+         answer.api->zeVirtualMemGetAccessAttribute(answer.context, ptr, 1, &access, &size) ==
+             kSuccess;
+}
+
+// Intel's driver can keep its wrapper of the application's pages after zeMemFree and munmap. That
+// then hides a mapping at the same address. A mapping of host memory has larger pages, so the
+// kernel is seldom asked.
+bool is_stale_wrapper(const Answer &answer, const void *ptr) {
+  return answer.properties.type == kTypeHost && answer.properties.page_size == kWrapperPageSize &&
+         is_reserved(answer, ptr) && !os::is_readable(os::address_of(ptr));
+}
+
 inline ptrkind_status ask(const void *ptr, Answer &answer, ptrkind_attr &out) {
   if (is_torn_down()) return fail(out, PTRKIND_ERROR_SHUT_DOWN, PTRKIND_BACKEND_ZE);
   Doubt doubt;
@@ -75,21 +92,17 @@ inline ptrkind_status ask(const void *ptr, Answer &answer, ptrkind_attr &out) {
       ask_handed_contexts(driver, ptr, answer, doubt);
     }
     if (!is_claimed(answer)) continue;
-    if (*driver.library_may_grow && doubt.status == PTRKIND_OK) *driver.library_may_grow = false;
+    Library &library = *driver.library;
+    if ((library.may_grow || library.is_withheld) && doubt.status == PTRKIND_OK)
+      note_claim(library);
+    if (is_stale_wrapper(answer, ptr))
+      return fail(out, PTRKIND_ERROR_UNCONFIRMED, PTRKIND_BACKEND_ZE);
     out = map_answer(answer.properties.type, ordinal_of(answer));
     return out.kind == PTRKIND_KIND_UNKNOWN ? PTRKIND_ERROR_UNRECOGNIZED : PTRKIND_OK;
   }
   if (doubt.status != PTRKIND_OK) return fail(out, doubt.status, PTRKIND_BACKEND_ZE, doubt.result);
   out = kPlainHost;
   return PTRKIND_OK;
-}
-
-bool is_virtual(const Answer &answer, const ptrkind_allocation &mapping) {
-  int access = 0;
-  size_t size = 0;
-  return mapping.size != 0 && answer.api->zeVirtualMemGetAccessAttribute != nullptr &&
-         answer.api->zeVirtualMemGetAccessAttribute(answer.context, mapping.base, mapping.size,
-                                                    &access, &size) == kSuccess;
 }
 
 }  // namespace
@@ -115,7 +128,8 @@ ptrkind_status describe(const void *ptr, ptrkind_allocation &out) {
   out.id_quality = PTRKIND_ID_SHARED;
   if (answer.is_handed) out.context = answer.context;
   if (out.attr.device >= 0) out.device_handle = loader_handle_of(devices().first[out.attr.device]);
-  out.origin = map_origin(answer.properties.type, is_virtual(answer, out));
+  out.origin = map_origin(answer.properties, !answer.is_handed,
+                          out.size != 0 && is_reserved(answer, out.base));
   out.ipc = map_export(out.origin, answer.properties.type);
   return PTRKIND_OK;
 }

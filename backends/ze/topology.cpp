@@ -18,14 +18,6 @@ namespace {
 
 constexpr int kOverflow = -1;  // no ze_result_t: more drivers or devices than the tables hold
 
-struct Library {
-  Binding<Api> binding;
-  std::atomic<uint32_t> listed{0};  // driver handles
-  // Intel's zeInit adds a handle for each family of GPU, one by one, and nothing says when it is
-  // done. So a library that was once found idle is counted again until it has claimed a pointer.
-  std::atomic<bool> may_grow{false};
-};
-
 Library libraries[8];
 
 // Taken only once a driver is initialised, and a child of such a process never comes here.
@@ -33,17 +25,19 @@ os::Mutex listing;
 
 // Before it is initialised, a driver says so, or lists nothing, or lists one null handle.
 int probe(const Api &api, bool &awake) {
-  uint32_t count = 1;
+  const bool only_count = api.zerGetDefaultContext != nullptr;
+  uint32_t count = only_count ? 0 : 1;
   void *first = nullptr;
-  const int result = api.zeDriverGet(&count, &first);
-  awake = result == kSuccess && count != 0 && first != nullptr;
+  const int result = api.zeDriverGet(&count, only_count ? nullptr : &first);
+  awake = result == kSuccess && count != 0 && (only_count || first != nullptr);
   return result;
 }
 
 // Fills the unpublished end of the tables, so that a failure leaves no trace.
 int add_driver(Library &library, const Api &api, void *handle) {
-  for (const Driver &known : drivers()) {
-    if (known.handle == handle && known.api == &api) return kSuccess;
+  for (Driver &known : drivers()) {
+    if (known.api == &api && known.handle == nullptr) known.handle = handle;
+    if (known.api == &api && known.handle == handle) return kSuccess;
   }
   if (driver_count == kMaxDrivers) return kOverflow;
   Driver &driver = driver_table[driver_count];
@@ -74,12 +68,13 @@ int add_driver(Library &library, const Api &api, void *handle) {
   if (result != kSuccess || end == first) return result;
 
   driver.api = &api;
-  driver.library_may_grow = &library.may_grow;
+  driver.library = &library;
   driver.handle = handle;
-  driver.context = nullptr;
+  driver.context = handle == nullptr ? api.zerGetDefaultContext() : nullptr;
   // Intel's driver keeps one table for all contexts, so one of our own sees everything.
   const ContextDescription description;
-  if (is_intel) result = api.zeContextCreate(handle, &description, &driver.context);
+  if (is_intel && handle != nullptr)
+    result = api.zeContextCreate(handle, &description, &driver.context);
   if (result != kSuccess) return result;
   device_count = end;
   ++driver_count;
@@ -95,10 +90,17 @@ __attribute__((noinline)) int notice_library(Library &library, const Api &api) {
   }
   const std::lock_guard<os::Mutex> lock(listing);
   uint32_t count = 0;
-  result = for_each_handle(api.zeDriverGet, [&](void *driver) {
-    ++count;
-    return add_driver(library, api, driver);
-  });
+  if (api.zerGetDefaultContext != nullptr && library.listed == 0) api.zeDriverGet(&count, nullptr);
+  library.is_withheld = count == 1;
+  if (count == 1) {
+    result = add_driver(library, api, nullptr);
+  } else {
+    count = 0;
+    result = for_each_handle(api.zeDriverGet, [&](void *driver) {
+      ++count;
+      return add_driver(library, api, driver);
+    });
+  }
   if (result == kSuccess) library.listed = count;
   return result;
 }
@@ -151,8 +153,19 @@ bool any_library_is_awake() {
 bool loader_may_list_drivers() {
   return !any_library([](const Library &library, const Api &api) {
     bool awake = false;
-    return library.listed == 0 && probe(api, awake) != kSuccess;
+    return library.is_withheld || (library.listed == 0 && probe(api, awake) != kSuccess);
   });
+}
+
+bool any_library_may_be_finalized() {
+  return any_library([](const Library & /*library*/, const Api &api) {
+    return os::libraries_may_be_finalized(api.unwinder);
+  });
+}
+
+void note_claim(Library &library) {
+  library.may_grow = false;
+  if (library.is_withheld) notice_library(library, *library.binding.get());
 }
 
 }  // namespace ptrkind::ze

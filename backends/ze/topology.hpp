@@ -7,12 +7,23 @@
 
 namespace ptrkind::ze {
 
+struct Library {
+  Binding<Api> binding;
+  std::atomic<uint32_t> listed{0};  // driver handles
+  // Intel's zeInit adds a handle for each family of GPU, one by one, and nothing says when it is
+  // done. So a library that was once found idle is counted again until it has claimed a pointer.
+  std::atomic<bool> may_grow{false};
+  // Under ZET_ENABLE_PROGRAM_INSTRUMENTATION, the first request for Intel's driver handle loads a
+  // profiler. That is left to the application, which has made it by the time it owns memory.
+  std::atomic<bool> is_withheld{false};
+};
+
 struct Driver {
   const Api *api = nullptr;
-  void *handle = nullptr;
+  std::atomic<void *> handle{nullptr};  // null while `is_withheld`
   void *context = nullptr;  // ours; null if the driver answers only for the allocating context
   std::atomic<void *> loader_handle{nullptr};
-  std::atomic<bool> *library_may_grow = nullptr;  // an allocation proves that it will not
+  Library *library = nullptr;
 };
 
 struct Device {
@@ -50,7 +61,12 @@ int notice_drivers();
 // Whether some library is initialised, or may be. Creates nothing.
 bool any_library_is_awake();
 
-// The loader drops a driver that tells it "uninitialised".
+bool any_library_may_be_finalized();
+
+// An allocation proves that the application has finished starting this library.
+void note_claim(Library &library);
+
+// The loader drops a driver that tells it "uninitialised", and asks for every handle.
 bool loader_may_list_drivers();
 
 // Calls visit(handle) for each handle that get(&count, handles) lists. The result is the first
@@ -67,8 +83,14 @@ int for_each_handle(Get get, Visit visit) {
   return result;
 }
 
+// A null driver is the one whose handle is withheld.
 template <class Visit>
 int for_each_device(const Api &api, void *driver, Visit visit) {
+  for (uint32_t index = 0; driver == nullptr; ++index) {
+    void *device = api.zerTranslateIdentifierToDeviceHandle(index);
+    const int result = device == nullptr ? kSuccess : visit(device);
+    if (device == nullptr || result != kSuccess) return result;
+  }
   return for_each_handle(
       [&](uint32_t *count, void **out) { return api.zeDeviceGet(driver, count, out); }, visit);
 }

@@ -25,7 +25,6 @@ struct Device {
   std::atomic<void *> handle;  // stored last
   std::atomic<void *> driver;
   std::atomic<int32_t> root;
-  std::atomic<uint64_t> peers;
   std::atomic<void *> idle_lists[4];  // in our own context; a list serves one thread at a time
 };
 
@@ -59,7 +58,6 @@ Outcome prepare(int32_t ordinal) {
   }
   device.driver = info.driver_handle;
   device.root = info.root;
-  device.peers = info.peers;
   device.handle = info.device_handle;
   return {};
 }
@@ -183,7 +181,18 @@ Outcome prefetch(const Site &site, const void *ptr, size_t size, Towards towards
 bool reaches(int32_t from, int32_t to) {
   if (prepare(from).failed() || prepare(to).failed()) return false;
   if (devices[from].root == devices[to].root) return true;
-  return to < kMaxPeers && (devices[from].peers >> to & 1U) != 0;
+  uint8_t yes = 0;  // The driver finds out by a trial copy, once.
+  return devices[from].driver.load() == devices[to].driver.load() &&
+         api().zeDeviceCanAccessPeer(devices[from].handle, devices[to].handle, &yes) == 0 &&
+         yes != 0;
+}
+
+// Only a fabric has a bandwidth. The flag for atomics is set for PCIe too, by driver 22.43.
+bool is_fast_link(int32_t from, int32_t to) {
+  PeerBandwidth bandwidth{kStypePeerBandwidth, nullptr, 0, 0, {}};
+  PeerProperties link{kStypePeer, &bandwidth, 0};
+  return api().zeDeviceGetP2PProperties(devices[from].handle, devices[to].handle, &link) == 0 &&
+         (bandwidth.logical | bandwidth.physical) != 0;
 }
 
 Outcome find_address(const ptrkind_device_info &device, const ptrkind_allocation &allocation,
@@ -214,7 +223,7 @@ bool shares_pins(const Site &a, const Site &b) {
 
 }  // namespace
 
-const Operations kOperations = {copy,     pin,          unpin,     allocate,   release,
-                                prefetch, find_address, can_touch, shares_pins};
+const Operations kOperations = {copy,     pin,          unpin,     allocate,    release,
+                                prefetch, find_address, can_touch, shares_pins, is_fast_link};
 
 }  // namespace ptrkind::transfer::ze

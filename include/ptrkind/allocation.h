@@ -33,7 +33,7 @@ typedef struct ptrkind_allocation {
   ptrkind_attr attr;
   void *base;          /* for virtual memory, of the mapping */
   size_t size;         /* 0: the bounds are not known, as for plain host memory */
-  uint64_t id;         /* means something only with id_quality */
+  uint64_t id;         /* see id_quality; where a driver gives none, it equals no other answer's */
   uint64_t backing_id; /* of the physical memory behind a mapping; 0: not known */
   void *context;       /* CUcontext or ze_context_handle_t; NULL: none, or not known */
   void *device_handle; /* hsa_agent_t's handle or ze_device_handle_t; NULL: none, or not known.
@@ -46,6 +46,13 @@ typedef struct ptrkind_allocation {
 } ptrkind_allocation;
 
 PTRKIND_API ptrkind_status ptrkind_query_allocation(const void *ptr, ptrkind_allocation *out);
+
+/* Level Zero opens the whole pool for an IPC handle to one of its blocks, and does not tell the
+ * block's bounds. Where this is true, `base` and `size` may be the pool's. */
+PTRKIND_PURE bool ptrkind_bounds_may_be_a_pools(const ptrkind_allocation *allocation) {
+  return allocation != PTRKIND_NULL && allocation->attr.backend == PTRKIND_BACKEND_ZE &&
+         allocation->origin == PTRKIND_ORIGIN_IMPORTED;
+}
 
 typedef struct ptrkind_placement {
   size_t page_size;  /* 0: not known */
@@ -62,12 +69,33 @@ PTRKIND_BYTE_ENUM(ptrkind_sameness) {
   PTRKIND_SAMENESS_CERTAIN
 } ptrkind_sameness;
 
+/* Whether two attrs can be of the same memory. While HIP cannot be asked, ROCm's pinned and
+ * managed memory names no device, and may be taken for each other. */
+PTRKIND_PURE bool ptrkind_detail_attrs_agree(ptrkind_attr a, ptrkind_attr b) {
+  const bool in_doubt = a.backend == PTRKIND_BACKEND_HIP && (a.device < 0 || b.device < 0);
+  if (in_doubt) a.device = b.device;
+  if (in_doubt && a.kind == PTRKIND_KIND_MANAGED) a.kind = PTRKIND_KIND_PINNED;
+  if (in_doubt && b.kind == PTRKIND_KIND_MANAGED) b.kind = PTRKIND_KIND_PINNED;
+  return ptrkind_attr_equal(a, b);
+}
+
 /* Compares an answer kept in an IPC or registration cache with a fresh one. */
 PTRKIND_PURE ptrkind_sameness ptrkind_same_allocation(const ptrkind_allocation *a,
                                                       const ptrkind_allocation *b) {
   if (a == PTRKIND_NULL || b == PTRKIND_NULL || a->attr.kind == PTRKIND_KIND_UNKNOWN ||
       b->attr.kind == PTRKIND_KIND_UNKNOWN) {
     return PTRKIND_SAMENESS_UNKNOWN;
+  }
+  if (a->attr.backend == PTRKIND_BACKEND_HIP && a->id_quality != b->id_quality) {
+    /* One is HSA's alone, whose bounds may be wider than HIP's, or missing. */
+    const ptrkind_allocation *wider = a->size < b->size ? b : a;
+    const ptrkind_allocation *other = a->size < b->size ? a : b;
+    return ptrkind_detail_attrs_agree(a->attr, b->attr) &&
+                   (other->size == 0 || other->base == wider->base ||
+                    PTRKIND_ADDRESS(other->base) - PTRKIND_ADDRESS(wider->base) <=
+                        wider->size - other->size)
+               ? PTRKIND_SAMENESS_UNKNOWN
+               : PTRKIND_SAMENESS_DIFFERENT;
   }
   if (!ptrkind_attr_equal(a->attr, b->attr) || a->base != b->base || a->size != b->size) {
     return PTRKIND_SAMENESS_DIFFERENT;

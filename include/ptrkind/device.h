@@ -44,6 +44,7 @@ typedef struct ptrkind_device_info {
   int32_t ordinal; /* means nothing in another process: send the UUID or the PCI address */
   int32_t root;    /* the ordinal of the device that this is part of, else its own */
   uint32_t capabilities;
+  /* Level Zero has to run a copy to find a peer, so there these hold only one card's own parts. */
   uint64_t peers;      /* bit n: peer access to device n's memory is possible, if not enabled */
   uint64_t fast_peers; /* the peers behind NVLink, xGMI or the like */
   void *device_handle; /* as in ptrkind_allocation */

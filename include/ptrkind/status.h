@@ -21,7 +21,7 @@
   X(LOADER_BUSY,       loader_busy,       16, "the dynamic loader is stuck in another thread") \
   X(SECOND_RUNTIME,    second_runtime,    17, "a second or dlmopen copy of a vendor runtime is loaded") \
   X(NEEDS_CONTEXT,     needs_context,     18, "a Level Zero driver answers only for the application's contexts") \
-  X(UNCONFIRMED,       unconfirmed,       19, "HSA cannot place this memory, and HIP could not be asked") \
+  X(UNCONFIRMED,       unconfirmed,       19, "a driver knows the address, but confirms no memory there") \
   X(NO_SUCH_DEVICE,    no_such_device,    20, "the backend is inactive or has no such device") \
   X(RANGE_WRAPS,       range_wraps,       30, "the range wraps around the address space") \
   X(MIXED,             mixed,             31, "the range holds more than one kind of memory") \

@@ -4,6 +4,7 @@
 #include <array>
 
 #include <ptrkind/testing/buffer.hpp>
+#include <ptrkind/testing/emulation.hpp>
 #include <ptrkind/transfer.h>
 
 namespace ptrkind::cli {
@@ -21,28 +22,11 @@ constexpr std::size_t kSize = 40000;
 
 constexpr ptrkind_attr kPlainHost = ptrkind_attr_make(PTRKIND_KIND_HOST, PTRKIND_BACKEND_HOST, -1);
 
-class Mismatch : public std::runtime_error {
- public:
-  using std::runtime_error::runtime_error;
-};
-
 void expect_ok(ptrkind_status status, const std::string &what) {
   if (status == PTRKIND_OK) return;
   const std::string message = what + ": " + ptrkind_status_text(status);
   if (status == PTRKIND_ERROR_UNSUPPORTED) throw testing::Unsupported(message);
   throw Mismatch(message);
-}
-
-// A driver that will not allocate what it should counts as a mismatch too.
-template <class Check>
-void judge(Outcome &outcome, const Check &check) {
-  try {
-    check();
-  } catch (const testing::Unsupported &error) {
-    outcome = {Verdict::unsupported, error.what()};
-  } catch (const std::runtime_error &error) {
-    outcome = {Verdict::mismatch, error.what()};
-  }
 }
 
 // The answer, once the three predicates are seen to agree with it.
@@ -62,13 +46,7 @@ ptrkind_attr observe(Driver &driver, const void *ptr, MemoryCheck &check) {
   check.cpu_can_read = testing::cpu_can_read(ptr);
   check.raw = ask_driver(driver, check.device, ptr);
   check.answer = ptrkind_kind_name(PTRKIND_KIND_UNKNOWN);
-  // Older HSA runtimes cannot place virtual memory, and with no HIP nothing else can.
-  ptrkind_attr attr;
-  if (driver.vendor() == Vendor::hsa &&
-      ptrkind_query_attr(ptr, &attr) == PTRKIND_ERROR_UNCONFIRMED) {
-    throw testing::Unsupported(ptrkind_status_text(PTRKIND_ERROR_UNCONFIRMED));
-  }
-  attr = classify(ptr);
+  const ptrkind_attr attr = classify(ptr);
   check.answer = describe(attr);
   check.domain = ptrkind_domain_name(ptrkind_attr_domain(attr));
   return attr;
@@ -89,16 +67,34 @@ void expect_truth(const Buffer &buffer) {
   expect_agreement("query_range", buffer.mismatch(range));
 }
 
-void expect_copy(Buffer &target, Buffer &source, unsigned seed) {
+// Intel's driver 26.27 fails, or crashes, when any device but the first touches wrapped pages.
+bool crashes_driver(const Buffer &a, const Buffer &b) {
+  return a.memory_case().vendor == Vendor::ze && a.memory_case().memory == Memory::registered &&
+         b.truth().attr.backend == PTRKIND_BACKEND_ZE && b.truth().attr.device > 0 &&
+         counters(Vendor::ze).calls == 0;
+}
+
+// False if the bytes did not arrive because the copy needs work that the stand-in does not run:
+// the vendor's own copy fails too, or it stays within a GPU's memory, which takes a kernel.
+bool expect_copy(Buffer &target, Buffer &source, unsigned seed, bool over_stand_in) {
   const std::string what =
       "copy from " + name_of(source.memory_case()) + " to " + name_of(target.memory_case());
   source.write(pattern(kSize, seed));
   target.write(pattern(kSize, ~seed));
+  if (over_stand_in &&
+      (source.read() != pattern(kSize, seed) || target.read() != pattern(kSize, ~seed))) {
+    return false;
+  }
   expect_ok(ptrkind_copy(target.data(), source.data(), kSize), what);
-  if (target.read() != pattern(kSize, seed)) throw Mismatch(what + ": wrong bytes arrived");
+  if (target.read() == pattern(kSize, seed)) return true;
+  if (over_stand_in && source.truth().attr.kind >= PTRKIND_KIND_MANAGED &&
+      target.truth().attr.kind >= PTRKIND_KIND_MANAGED) {
+    return false;
+  }
+  throw Mismatch(what + ": wrong bytes arrived");
 }
 
-void check_live(Driver &driver, bool emulated, Memory memory, MemoryCheck &check) {
+void check_live(Driver &driver, Platform platform, Memory memory, MemoryCheck &check) {
   Buffer buffer(driver.vendor(), memory, kSize, check.device);
   const ptrkind_attr truth = buffer.truth().attr;
   check.expected = describe(truth);
@@ -107,6 +103,9 @@ void check_live(Driver &driver, bool emulated, Memory memory, MemoryCheck &check
   if (truth.kind == PTRKIND_KIND_MANAGED && !check.raw.managed && ptrkind_attr_is_host(truth) &&
       ptrkind_attr_is_host(answer)) {
     check.outcome.detail = "the driver does not call it managed; the domain is right";
+  } else if (memory == Memory::registered && !check.raw.owned && ptrkind_attr_is_host(truth) &&
+             ptrkind_attr_equal(answer, kPlainHost)) {
+    check.outcome.detail = "HSA keeps no record of it; the domain is right";
   } else {
     expect_truth(buffer);
   }
@@ -114,13 +113,27 @@ void check_live(Driver &driver, bool emulated, Memory memory, MemoryCheck &check
   const bool promised = ptrkind_attr_is_cpu_accessible(answer);
   if (promised && check.cpu_can_read == false) throw Mismatch("the CPU cannot read it");
   if (!promised && check.cpu_can_read == true) {
-    if (emulated) throw Mismatch("the CPU can read it");
-    check.outcome.detail = "the CPU can read it, as through a large BAR";
+    // Managed memory may fault only while a kernel runs. ROCm's reservations can hold other bytes.
+    const bool is_expected =
+        truth.kind == PTRKIND_KIND_MANAGED ||
+        (truth.backend == PTRKIND_BACKEND_HIP && memory == Memory::virtual_device);
+    if (platform == Platform::emulator && !is_expected) throw Mismatch("the CPU can read it");
+    check.outcome.detail = is_expected ? "a read works, but is not to be trusted"
+                                       : "the CPU can read it, as through a large BAR";
   }
 
   Buffer host(Vendor::host, Memory::heap, kSize);
-  expect_copy(buffer, host, 1);
-  expect_copy(host, buffer, 2);
+  const bool over_stand_in = platform == Platform::stand_in;
+  Outcome copies;
+  judge(copies, [&] {
+    check.copies_checked =
+        expect_copy(buffer, host, 1, over_stand_in) && expect_copy(host, buffer, 2, over_stand_in);
+  });
+  if (copies.verdict == Verdict::mismatch) throw Mismatch(copies.detail);
+  if (!check.copies_checked) {
+    check.outcome.detail += check.outcome.detail.empty() ? "" : "; ";
+    check.outcome.detail += "copies not checked";
+  }
 }
 
 // A driver may hold on to freed memory. ptrkind must not, so it has to agree with the driver.
@@ -167,10 +180,11 @@ std::vector<Buffer> ordinary_buffers(Vendor vendor) {
 
 const char *name_of(Verdict verdict) {
   if (verdict == Verdict::ok) return "ok";
+  if (verdict == Verdict::not_checked) return "not_checked";
   return verdict == Verdict::unsupported ? "unsupported" : "mismatch";
 }
 
-std::vector<MemoryCheck> check_memory(Driver &driver, bool emulated) {
+std::vector<MemoryCheck> check_memory(Driver &driver, Platform platform) {
   std::vector<MemoryCheck> checks;
   const auto add = [&](const std::string &name, int device) -> MemoryCheck & {
     MemoryCheck &check = checks.emplace_back();
@@ -181,7 +195,7 @@ std::vector<MemoryCheck> check_memory(Driver &driver, bool emulated) {
   for (const Memory memory : every_memory(driver.vendor())) {
     for (int device = 0; device < std::max(driver.device_count(), 1); ++device) {
       MemoryCheck &check = add(name_of(memory), device);
-      judge(check.outcome, [&] { check_live(driver, emulated, memory, check); });
+      judge(check.outcome, [&] { check_live(driver, platform, memory, check); });
     }
   }
   if (driver.vendor() != Vendor::host) {
@@ -197,18 +211,25 @@ std::vector<MemoryCheck> check_memory(Driver &driver, bool emulated) {
   return checks;
 }
 
-std::vector<CopyCheck> check_copies(const std::vector<Vendor> &vendors) {
+std::vector<CopyCheck> check_copies(const std::vector<Vendor> &vendors, bool over_stand_in) {
   std::vector<CopyCheck> checks;
   for (const Vendor from : vendors) {
     for (const Vendor to : vendors) {
       CopyCheck &check = checks.emplace_back(CopyCheck{from, to, 0, {}});
       judge(check.outcome, [&] {
+        int missed = 0;
         std::vector<Buffer> targets = ordinary_buffers(to);
         for (Buffer &source : ordinary_buffers(from)) {
           for (Buffer &target : targets) {
-            expect_copy(target, source, static_cast<unsigned>(++check.copies));
+            const auto seed = static_cast<unsigned>(++check.copies + missed);
+            const bool is_safe = !crashes_driver(source, target) && !crashes_driver(target, source);
+            if (is_safe && expect_copy(target, source, seed, over_stand_in)) continue;
+            --check.copies;
+            ++missed;
           }
         }
+        if (missed == 0) return;
+        check.outcome = {Verdict::not_checked, std::to_string(missed) + " more cannot run here"};
       });
     }
   }

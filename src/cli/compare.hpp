@@ -13,13 +13,15 @@ struct Difference {
 };
 
 struct Comparison {
+  std::string release;  // as PTRKIND_EMULATOR_RELEASE names it
   int compared = 0;
   std::vector<Difference> differences;
 };
 
-// Compares the checks on device 0. The emulator runs in a child process, with no switch set,
-// because it has the real driver's soname.
-Comparison compare_with_emulator(testing::Vendor vendor, const std::vector<MemoryCheck> &checks);
+// Compares the checks on device 0. The emulator runs in a child process, because it has
+// the real driver's soname. It is set to the driver's release, with no switch.
+Comparison compare_with_emulator(const testing::Driver &driver, Platform platform,
+                                 const std::vector<MemoryCheck> &checks);
 
 // What that child does.
 void print_emulated_answers(testing::Vendor vendor);

@@ -1,7 +1,9 @@
 #include "drivers.hpp"
 
+#include <dlfcn.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <iostream>
 
 #include <ptrkind/device.h>
@@ -21,6 +23,7 @@ using testing::Vendor;
 constexpr int kHasGpu = 0;
 constexpr int kHasNoGpu = 10;
 constexpr int kNotInstalled = 11;
+constexpr int kFailed = 12;
 
 struct Probe {
   Vendor vendor;
@@ -31,24 +34,45 @@ struct Probe {
 Probe probe_in_child(Vendor vendor) {
   const testing::ProcessResult child = testing::run_process(
       {testing::this_program(), "internal-probe", "--vendor", name_of(vendor)});
-  if (child.exit_code == kHasGpu || child.exit_code == kHasNoGpu ||
-      child.exit_code == kNotInstalled) {
+  if (child.exit_code == kHasGpu || (child.exit_code >= kHasNoGpu && child.exit_code <= kFailed)) {
     // A driver may have printed something first.
     return {vendor, child.exit_code, child.out.substr(child.out.rfind('\n') + 1)};
   }
-  return {vendor, child.exit_code,
+  return {vendor, kFailed,
           "starting it ended a trial process with status " + std::to_string(child.exit_code)};
 }
 
-// The first candidate with a GPU; else the first that is installed; else the first.
+bool is_set(const char *variable) { return std::getenv(variable) != nullptr; }
+
+// The first candidate that has a GPU or fails; else the first that is installed; else the first.
 Probe probe_best(const std::vector<Vendor> &candidates) {
   std::optional<Probe> best;
   for (const Vendor vendor : candidates) {
     Probe probe = probe_in_child(vendor);
-    if (probe.outcome == kHasGpu) return probe;
+    // HIP 5 has one code for "no device" and for a failure to start.
+    if (vendor == Vendor::hsa && probe.outcome == kHasGpu && best && best->outcome == kHasNoGpu &&
+        !is_set("HIP_VISIBLE_DEVICES") && !is_set("CUDA_VISIBLE_DEVICES")) {
+      return {best->vendor, kFailed, best->reason + ", though HSA lists a GPU"};
+    }
+    if (probe.outcome == kHasGpu || probe.outcome == kFailed) return probe;
     if (!best || (best->outcome == kNotInstalled && probe.outcome != kNotInstalled)) best = probe;
   }
   return *best;
+}
+
+// What each driver says on a machine without its GPU.
+bool means_no_gpu(Vendor vendor, int code) {
+  constexpr int kStub = 34;
+  constexpr int kNoDevice = 100;
+  constexpr int kInvalidDevice = 101;
+  constexpr int kHsaOutOfResources = 0x1008;
+  constexpr int kZeUninitialized = 0x78000001;
+  switch (vendor) {
+    case Vendor::cuda: return code == kNoDevice || code == kStub;
+    case Vendor::hsa: return code == kHsaOutOfResources;
+    case Vendor::ze: return code == kZeUninitialized;
+    default: return code == kNoDevice || code == kInvalidDevice;
+  }
 }
 
 std::vector<Vendor> candidates_for(Vendor vendor, const Options &options) {
@@ -65,19 +89,36 @@ std::string exclusion_of(Vendor vendor) {
   return {};
 }
 
-void start(Choice &choice, Source source) {
+// True if the driver fails, rather than has no GPU.
+bool start(Choice &choice, Source source) {
   try {
     Driver &driver = Driver::start(choice.vendor, source);
-    if (driver.device_count() == 0) throw testing::Unsupported("the driver lists no GPU");
-    choice.driver = &driver;
+    if (driver.device_count() != 0) choice.driver = &driver;
+    if (driver.device_count() == 0) choice.problem = "the driver lists no GPU";
+    return false;
   } catch (const testing::Error &error) {
     choice.problem = error.what();
+    return !means_no_gpu(choice.vendor, error.vendor_code());
   }
 }
 
 }  // namespace
 
-bool Choice::is_emulated() const { return testing::counters(vendor).calls != 0; }
+Platform Choice::platform() const {
+  if (testing::counters(vendor).calls != 0) return Platform::emulator;
+  const auto exists = [](const char *path) { return access(path, F_OK) == 0; };
+  const bool has_kernel_driver = vendor == Vendor::cuda || exists("/dev/dxg") ||
+                                 exists(vendor == Vendor::ze ? "/dev/dri" : "/dev/kfd");
+  return has_kernel_driver && dlsym(RTLD_DEFAULT, "stand_in_requests") == nullptr
+             ? Platform::hardware
+             : Platform::stand_in;
+}
+
+bool Drivers::has_stand_in() const {
+  return std::any_of(choices.begin(), choices.end(), [](const Choice &choice) {
+    return choice.driver != nullptr && choice.platform() == Platform::stand_in;
+  });
+}
 
 Drivers start_drivers(const Options &options) {
   const std::vector<Vendor> wanted =
@@ -95,11 +136,11 @@ Drivers start_drivers(const Options &options) {
   for (std::size_t index = 0; index < wanted.size(); ++index) {
     const Probe &probe = probes[index];
     Choice choice{real ? probe.vendor : wanted[index], nullptr, exclusion_of(wanted[index]),
-                  probe.reason};
+                  probe.reason, probe.outcome == kFailed ? probe.reason : ""};
     if (choice.problem.empty()) {
       // A real driver with no GPU is started too, so that ptrkind meets it as in an application.
       if (!real || probe.outcome == kHasGpu || probe.outcome == kHasNoGpu) {
-        start(choice, drivers.source);
+        if (start(choice, drivers.source)) choice.failure = choice.problem;
       } else {
         choice.problem = probe.reason;
       }
@@ -122,6 +163,7 @@ std::string Drivers::summary() const {
 std::string Drivers::banner() const {
   std::string text = "ptrkind " + version() + ": ";
   if (summary() == "none") return text + "no GPU driver could be started.\n";
+  if (has_stand_in()) return text + "using REAL runtimes over a kernel STAND-IN, with no GPU.\n";
   if (summary() == "real") return text + "using REAL GPUs.\n";
   if (summary() == "mixed") return text + "using REAL GPUs and EMULATED drivers.\n";
   text += "using EMULATED drivers, not real GPUs.\n";
@@ -143,6 +185,7 @@ Json Drivers::json_header() const {
   return Json::object()
       .set("version", version())
       .set("drivers", summary())
+      .set("kernel_stand_in", Json::boolean(has_stand_in()))
       .set("no_real_gpu", no_gpu);
 }
 
@@ -155,8 +198,8 @@ int run_probe(Vendor vendor) {
     std::cout << '\n' << error.what();
     return kNotInstalled;
   }
-  Choice choice{vendor, nullptr, {}, {}};
-  start(choice, Source::real);
+  Choice choice{vendor, nullptr, {}, {}, {}};
+  const bool failed = start(choice, Source::real);
   std::cout << '\n';
   if (choice.driver != nullptr) return kHasGpu;
   ptrkind_backend_info info;
@@ -164,7 +207,7 @@ int run_probe(Vendor vendor) {
   const bool stub = info.state == PTRKIND_STATE_STUB;
   std::cout << (stub ? "only a stub library is installed: " : "a driver is installed, but ")
             << choice.problem;
-  return kHasNoGpu;
+  return failed ? kFailed : kHasNoGpu;
 }
 
 std::string version() {

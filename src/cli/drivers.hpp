@@ -1,6 +1,7 @@
 // Chooses between real and emulated drivers, and starts them.
 #pragma once
 
+#include "checks.hpp"
 #include "json.hpp"
 #include "options.hpp"
 
@@ -12,9 +13,11 @@ struct Choice {
   testing::Driver *driver = nullptr;  // null: not started
   std::string problem;                // why not
   std::string no_gpu;                 // why no real driver is used, if one was looked for
+  std::string failure;                // of a real driver that is present
 
-  // Also true of an emulator that was found where a real driver should be.
-  [[nodiscard]] bool is_emulated() const;
+  // An emulator is one also where it was found in place of a real driver.
+  [[nodiscard]] Platform platform() const;
+  [[nodiscard]] bool is_emulated() const { return platform() == Platform::emulator; }
 };
 
 struct Drivers {
@@ -23,6 +26,8 @@ struct Drivers {
 
   // "real", "emulated", "mixed" or "none".
   [[nodiscard]] std::string summary() const;
+
+  [[nodiscard]] bool has_stand_in() const;
 
   // Says plainly what is in use.
   [[nodiscard]] std::string banner() const;

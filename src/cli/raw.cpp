@@ -79,16 +79,17 @@ constexpr Attribute kMemoryType{2, "memory_type", As::number};
 constexpr Attribute kIsManaged{8, "is_managed", As::number};
 constexpr std::size_t kSlot = 8;
 
-// The plural query of CUDA and HIP. The type and the managed flag fill the first two slots.
+constexpr Attribute kOrdinal{9, "device_ordinal", As::number};
+
+// The plural query of CUDA and HIP. The managed flag and the ordinal fill the first two slots, and
+// `extra` those from the eighth.
 Outputs record_plural(Recorder &recorder, const Driver &driver, const char *function,
                       const void *ptr, const std::vector<Attribute> &extra) {
-  std::vector<Attribute> attributes = {kMemoryType,
-                                       kIsManaged,
+  std::vector<Attribute> attributes = {kIsManaged,
+                                       kOrdinal,
                                        {4, "host_pointer", As::address},
                                        {6, "sync_memops", As::number},
                                        {7, "buffer_id", As::handle},
-                                       {9, "device_ordinal", As::number},
-                                       {11, "range_start", As::address},
                                        {12, "range_size", As::number},
                                        {13, "mapped", As::number}};
   attributes.insert(attributes.end(), extra.begin(), extra.end());
@@ -113,11 +114,13 @@ std::vector<Field> range_fields() {
 void ask_cuda(const Driver &driver, const void *ptr, RawAnswers &answers) {
   Recorder recorder(ptr, answers);
   const Outputs plural = record_plural(recorder, driver, "cuPointerGetAttributes", ptr,
-                                       {{1, "context", As::handle},
+                                       {kMemoryType,
+                                        {1, "context", As::handle},
+                                        {11, "range_start", As::address},
                                         {14, "allowed_handle_types", As::number},
                                         {17, "mempool_handle", As::handle}});
-  answers.owned = int_at(plural, 0) != 0;
-  answers.managed = int_at(plural, kSlot) != 0;
+  answers.owned = int_at(plural, 7 * kSlot) != 0;
+  answers.managed = int_at(plural, 0) != 0;
   for (const Attribute &attribute :
        {kMemoryType, Attribute{18, "mapping_size", As::number},
         Attribute{19, "mapping_base", As::address}, Attribute{20, "memory_block_id", As::handle}}) {
@@ -128,7 +131,8 @@ void ask_cuda(const Driver &driver, const void *ptr, RawAnswers &answers) {
   }
 }
 
-void ask_hsa(const Driver &driver, const void *ptr, RawAnswers &answers) {
+// Gives the type.
+int ask_hsa(const Driver &driver, const void *ptr, RawAnswers &answers) {
   const std::vector<Field> fields = {
       {"type", 4, 4, As::number},        {"agent_base", 8, 8, As::address},
       {"host_base", 16, 8, As::address}, {"size", 24, 8, As::number},
@@ -140,25 +144,36 @@ void ask_hsa(const Driver &driver, const void *ptr, RawAnswers &answers) {
         return driver.call("hsa_amd_pointer_info", ptr, out, nullptr, nullptr, nullptr);
       });
   answers.owned = int_at(info, 4) != 0;
+  return int_at(info, 4);
 }
 
+// HIP's getters are not all harmless. RANGE_START_ADDR can unmap IPC-opened memory, MEMORY_TYPE
+// crashes 6.0 and 6.1 on unknown memory, and hipPointerGetAttributes sets up memory on device 0
+// for what HIP did not allocate there itself.
 void ask_hip(const Driver &driver, const void *ptr, RawAnswers &answers) {
-  ask_hsa(driver, ptr, answers);
+  constexpr int kGraphics = 3;
+  constexpr int kIpc = 4;
+  const int hsa_type = ask_hsa(driver, ptr, answers);
   Recorder recorder(ptr, answers);
-  const std::vector<Field> fields = {{"type", 0, 4, As::number},
-                                     {"device", 4, 4, As::number},
-                                     {"device_pointer", 8, 8, As::address},
-                                     {"host_pointer", 16, 8, As::address},
-                                     {"is_managed", 24, 4, As::number},
-                                     {"allocation_flags", 28, 4, As::number}};
-  const Outputs attributes = recorder.record(
-      "hipPointerGetAttributes", fields,
-      [&](unsigned char *out) { return driver.call("hipPointerGetAttributes", out, ptr); });
-  answers.managed = answers.owned && int_at(attributes, 24) != 0;
-  record_plural(recorder, driver, "hipDrvPointerGetAttributes", ptr, {});
-  recorder.record("hipMemGetAddressRange", range_fields(), [&](unsigned char *out) {
-    return driver.call("hipMemGetAddressRange", out, out + 8, ptr);
-  });
+  const Outputs range = recorder.record(
+      "hipMemGetAddressRange", range_fields(),
+      [&](unsigned char *out) { return driver.call("hipMemGetAddressRange", out, out + 8, ptr); });
+  const int size = int_at(range, 8);
+  const Outputs plural =
+      record_plural(recorder, driver, "hipDrvPointerGetAttributes", ptr,
+                    size != 0 ? std::vector{kMemoryType} : std::vector<Attribute>{});
+  answers.managed = answers.owned && int_at(plural, 0) != 0;
+  if (size != -1 && int_at(plural, kSlot) <= 0 && hsa_type != kGraphics && hsa_type != kIpc) {
+    const std::vector<Field> fields = {{"type", 0, 4, As::number},
+                                       {"device", 4, 4, As::number},
+                                       {"device_pointer", 8, 8, As::address},
+                                       {"host_pointer", 16, 8, As::address},
+                                       {"is_managed", 24, 4, As::number},
+                                       {"allocation_flags", 28, 4, As::number}};
+    recorder.record("hipPointerGetAttributes", fields, [&](unsigned char *out) {
+      return driver.call("hipPointerGetAttributes", out, ptr);
+    });
+  }
   driver.call("hipGetLastError");  // An error left pending would change ptrkind's next answer.
 }
 

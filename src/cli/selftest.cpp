@@ -1,5 +1,6 @@
 // ptrkind selftest: runs the checks and reports them.
 #include <iostream>
+#include <map>
 
 #include <ptrkind/ptrkind.h>
 #include <ptrkind/testing/buffer.hpp>
@@ -7,6 +8,7 @@
 #include "commands.hpp"
 #include "compare.hpp"
 #include "drivers.hpp"
+#include "passivity.hpp"
 #include "table.hpp"
 #include "timings.hpp"
 
@@ -18,9 +20,11 @@ using testing::Vendor;
 
 struct VendorReport {
   Vendor vendor;
-  bool emulated = false;
+  Platform platform = Platform::hardware;
   int devices = 0;
   std::string untested;  // the reason, if so
+  std::string failure;   // of a real driver that is present
+  std::vector<PassivityCheck> passivity;
   std::vector<MemoryCheck> checks;
   std::vector<Timing> timings;
   std::optional<Comparison> comparison;
@@ -32,11 +36,15 @@ struct Report {
 
   [[nodiscard]] int count(Verdict verdict) const {
     int total = 0;
+    const auto add = [&](const auto &checks) {
+      for (const auto &check : checks) total += check.outcome.verdict == verdict ? 1 : 0;
+    };
     for (const VendorReport &vendor : vendors) {
-      for (const MemoryCheck &check : vendor.checks)
-        total += check.outcome.verdict == verdict ? 1 : 0;
+      add(vendor.passivity);
+      add(vendor.checks);
+      total += verdict == Verdict::mismatch && !vendor.failure.empty() ? 1 : 0;
     }
-    for (const CopyCheck &check : copies) total += check.outcome.verdict == verdict ? 1 : 0;
+    add(copies);
     return total;
   }
 };
@@ -56,7 +64,7 @@ void require_something_to_test(const Drivers &drivers, const Options &options) {
   bool any = false;
   const bool needs_real = options.compare && drivers.source != testing::Source::real;
   for (const Choice &choice : drivers.choices) {
-    any = any || choice.driver != nullptr;
+    any = any || choice.driver != nullptr || !choice.failure.empty();
     reasons += std::string(reasons.empty() ? "" : "; ") +
                ptrkind_backend_name(backend_of(choice.vendor)) + ": " +
                (needs_real && !choice.no_gpu.empty() ? choice.no_gpu : choice.problem);
@@ -66,28 +74,35 @@ void require_something_to_test(const Drivers &drivers, const Options &options) {
 }
 
 Report run_checks(const Drivers &drivers, const Options &options) {
+  std::map<Vendor, PassivityCheck> first_queries;
   for (const Choice &choice : drivers.choices) {
-    if (choice.vendor == Vendor::ze && choice.driver != nullptr) {
-      hand_over_contexts_if_needed(*choice.driver);
-    }
+    if (choice.driver == nullptr) continue;
+    first_queries[choice.vendor] = check_first_queries(*choice.driver, choice.platform());
+    if (choice.vendor == Vendor::ze) hand_over_contexts_if_needed(*choice.driver);
   }
   Report report;
-  report.vendors.push_back(
-      {Vendor::host, false, 0, {}, check_memory(Driver::start(Vendor::host), false), {}, {}});
+  VendorReport &host = report.vendors.emplace_back();
+  host.vendor = Vendor::host;
+  host.checks = check_memory(Driver::start(Vendor::host), Platform::hardware);
   std::vector<Vendor> tested = {Vendor::host};
   for (const Choice &choice : drivers.choices) {
     VendorReport &vendor = report.vendors.emplace_back();
     vendor.vendor = choice.vendor;
     vendor.untested = choice.problem;
+    vendor.failure = choice.failure;
     if (choice.driver == nullptr) continue;
     tested.push_back(choice.vendor);
-    vendor.emulated = choice.is_emulated();
+    vendor.platform = choice.platform();
     vendor.devices = choice.driver->device_count();
-    vendor.checks = check_memory(*choice.driver, vendor.emulated);
+    vendor.passivity = check_passivity(*choice.driver, vendor.platform);
+    vendor.passivity.insert(vendor.passivity.begin(), first_queries[choice.vendor]);
+    vendor.checks = check_memory(*choice.driver, vendor.platform);
     if (options.timings) vendor.timings = time_queries(*choice.driver);
-    if (options.compare) vendor.comparison = compare_with_emulator(choice.vendor, vendor.checks);
+    if (options.compare) {
+      vendor.comparison = compare_with_emulator(*choice.driver, vendor.platform, vendor.checks);
+    }
   }
-  report.copies = check_copies(tested);
+  report.copies = check_copies(tested, drivers.has_stand_in());
   return report;
 }
 
@@ -103,7 +118,15 @@ Json json_of(const MemoryCheck &check) {
       .set("cpu_can_read", check.cpu_can_read ? Json::boolean(*check.cpu_can_read) : Json::null())
       .set("result", name_of(check.outcome.verdict))
       .set("detail", check.outcome.detail)
+      .set("copies_checked", Json::boolean(check.copies_checked))
       .set("raw", raw);
+}
+
+Json json_of(const PassivityCheck &check) {
+  return Json::object()
+      .set("queries", check.name)
+      .set("result", name_of(check.outcome.verdict))
+      .set("detail", check.outcome.detail);
 }
 
 Json json_of(const Timing &timing) {
@@ -143,21 +166,25 @@ Json json_of(const std::vector<Item> &items) {
 
 Json json_of(const VendorReport &report) {
   Json json = Json::object().set("vendor", name_of(report.vendor));
+  if (!report.failure.empty()) json.set("failure", report.failure);
   if (!report.untested.empty()) return json.set("untested", report.untested);
-  json.set("emulated", Json::boolean(report.emulated))
+  json.set("emulated", Json::boolean(report.platform == Platform::emulator))
       .set("devices", Json::integer(report.devices))
+      .set("passivity", json_of(report.passivity))
       .set("checks", json_of(report.checks));
   if (!report.timings.empty()) json.set("timings", json_of(report.timings));
   if (report.comparison) {
-    json.set("compared", Json::integer(report.comparison->compared))
+    json.set("emulated_release", report.comparison->release)
+        .set("compared", Json::integer(report.comparison->compared))
         .set("differences", json_of(report.comparison->differences));
   }
   return json;
 }
 
 std::string text_of(const Outcome &outcome) {
-  const std::string word =
-      outcome.verdict == Verdict::mismatch ? "MISMATCH" : name_of(outcome.verdict);
+  std::string word = name_of(outcome.verdict);
+  if (outcome.verdict == Verdict::mismatch) word = "MISMATCH";
+  if (outcome.verdict == Verdict::not_checked) word = "not checked";
   return outcome.detail.empty() ? word : word + ": " + outcome.detail;
 }
 
@@ -177,6 +204,12 @@ std::string text_of(const std::vector<MemoryCheck> &checks) {
   return render(table);
 }
 
+std::string text_of(const std::vector<PassivityCheck> &checks) {
+  Table table = {{"queries leave no trace", "result"}};
+  for (const PassivityCheck &check : checks) table.push_back({check.name, text_of(check.outcome)});
+  return checks.empty() ? "" : '\n' + render(table);
+}
+
 std::string text_of(const std::vector<Timing> &timings, bool emulated) {
   Table table = {{"memory", "call", "1 thread", std::to_string(timing_threads()) + " threads"}};
   for (const Timing &timing : timings) {
@@ -191,7 +224,8 @@ std::string text_of(const std::vector<Timing> &timings, bool emulated) {
 std::string text_of(const Comparison &comparison) {
   const std::string text = "\n  " + std::to_string(comparison.differences.size()) + " of " +
                            std::to_string(comparison.compared) +
-                           " raw answers differ from the emulator's.\n";
+                           " raw answers differ from the emulator's" +
+                           (comparison.release.empty() ? "" : " for " + comparison.release) + ".\n";
   Table table = {{"memory", "answer", "this driver", "emulator"}};
   for (const Difference &difference : comparison.differences) {
     table.push_back({difference.memory, difference.field, difference.real, difference.emulated});
@@ -200,17 +234,23 @@ std::string text_of(const Comparison &comparison) {
 }
 
 std::string text_of(const VendorReport &report) {
-  if (!report.untested.empty()) {
-    return ptrkind_backend_name(backend_of(report.vendor)) +
-           (": not tested (" + printable(report.untested) + ")\n");
+  const std::string backend = ptrkind_backend_name(backend_of(report.vendor));
+  std::string text;
+  if (!report.failure.empty()) {
+    text = backend + ": MISMATCH: the real driver fails (" + printable(report.failure) + ")\n";
   }
-  std::string text = name_of(report.vendor);
+  if (!report.untested.empty()) {
+    return text + backend + ": not tested (" + printable(report.untested) + ")\n";
+  }
+  text += name_of(report.vendor);
+  const bool emulated = report.platform == Platform::emulator;
   if (report.vendor != Vendor::host) {
-    text += ": " + std::to_string(report.devices) + (report.emulated ? " emulated" : " real") +
+    const char *word = report.platform == Platform::stand_in ? " stand-in" : " real";
+    text += ": " + std::to_string(report.devices) + (emulated ? " emulated" : word) +
             (report.devices == 1 ? " device" : " devices");
   }
-  text += '\n' + text_of(report.checks);
-  if (!report.timings.empty()) text += text_of(report.timings, report.emulated);
+  text += '\n' + text_of(report.checks) + text_of(report.passivity);
+  if (!report.timings.empty()) text += text_of(report.timings, emulated);
   if (report.comparison) text += text_of(*report.comparison);
   return text;
 }
@@ -234,13 +274,15 @@ void print_text(const Drivers &drivers, const Report &report) {
             << render(copies) << '\n'
             << (mismatches == 0 ? "PASSED" : "FAILED") << " on " << drivers.summary()
             << " drivers: " << report.count(Verdict::ok) << " ok, " << mismatches << " mismatched, "
-            << report.count(Verdict::unsupported) << " unsupported" << untested << ".\n";
+            << report.count(Verdict::unsupported) << " unsupported, "
+            << report.count(Verdict::not_checked) << " not checked" << untested << ".\n";
 }
 
 void print_json(const Drivers &drivers, const Report &report) {
   Json json = drivers.json_header();
   json.set("passed", Json::boolean(report.count(Verdict::mismatch) == 0));
-  for (const Verdict verdict : {Verdict::ok, Verdict::mismatch, Verdict::unsupported}) {
+  for (const Verdict verdict :
+       {Verdict::ok, Verdict::mismatch, Verdict::unsupported, Verdict::not_checked}) {
     json.set(name_of(verdict), Json::integer(report.count(verdict)));
   }
   json.set("vendors", json_of(report.vendors)).set("copies", json_of(report.copies));

@@ -44,7 +44,7 @@ add_custom_target(ptrkind-emulators)
 ptrkind_add_emulator(ptrkind-emulator ptrkind-emulator ${PROJECT_VERSION_MAJOR}
   "ptrkind_emulator_*;_ZN7ptrkind8emulator*"
   core/arena.cpp core/control.cpp core/copies.cpp core/cuda_like.cpp core/cuda_like_placement.cpp
-  core/memory.cpp core/process.cpp core/resources.cpp core/virtual_memory.cpp)
+  core/memory.cpp core/process.cpp core/release.cpp core/resources.cpp core/virtual_memory.cpp)
 add_library(ptrkind::emulator ALIAS ptrkind-emulator)
 set_target_properties(ptrkind-emulator PROPERTIES EXPORT_NAME emulator)
 target_include_directories(ptrkind-emulator INTERFACE
@@ -56,7 +56,7 @@ ptrkind_add_emulator(ptrkind-emulated-cuda cuda 1 "cu*"
   cuda/allocators.cpp cuda/contexts.cpp cuda/devices.cpp cuda/queries.cpp cuda/streams.cpp)
 
 ptrkind_add_emulator(ptrkind-emulated-hsa hsa-runtime64 1 "hsa_*"
-  rocm/hsa_agents.cpp rocm/hsa_memory.cpp)
+  rocm/hsa_agents.cpp rocm/hsa_memory.cpp rocm/hsa_queries.cpp)
 
 add_library(ptrkind-emulated-hip OBJECT
   rocm/hip_allocators.cpp rocm/hip_queries.cpp rocm/hip_runtime.cpp)
@@ -73,7 +73,7 @@ endforeach()
 
 add_library(ptrkind-emulated-ze OBJECT ze/commands.cpp ze/devices.cpp ze/memory.cpp)
 ptrkind_configure_emulator(ptrkind-emulated-ze)
-ptrkind_add_emulator(ptrkind-emulated-ze-driver ze_emulated_gpu 1 "ze*ProcAddrTable"
+ptrkind_add_emulator(ptrkind-emulated-ze-driver ze_emulated_gpu 1 "ze*ProcAddrTable;zer[A-Z]*"
   ze/tables.cpp $<TARGET_OBJECTS:ptrkind-emulated-ze>)
 ptrkind_add_emulator(ptrkind-emulated-ze-loader ze_loader 1 "ze[A-Z]*;zel*"
   ze/loader.cpp $<TARGET_OBJECTS:ptrkind-emulated-ze>)

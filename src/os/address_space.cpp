@@ -1,6 +1,7 @@
 #include "os/address_space.hpp"
 
 #include <link.h>
+#include <linux/futex.h>
 #include <sys/auxv.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -35,6 +36,14 @@ Span find_labelled(const char *label) {
     return true;
   });
   return found;
+}
+
+// Of a line of maps. Drivers map device files, dma-bufs and files in memory.
+bool may_be_a_drivers(const char *line) {
+  const auto has = [line](const char *text) { return strstr(line, text) != nullptr; };
+  if (has(" /dev/")) return !has(" /dev/shm/") && !has(" /dev/zero") && !has(" /dev/hugepages/");
+  return has(" /memfd:") || has(" /dmabuf") || has("anon_inode:") || has(" /i915") ||
+         has(" /drm mm") || has(" /sys/");
 }
 
 uintptr_t read_start_brk() {
@@ -80,6 +89,34 @@ Span find_static_data() {
   if (self == nullptr) return {};
   const uintptr_t bias = address_of(headers) - self->p_vaddr;
   return {span.begin + bias, span.end + bias};
+}
+
+bool is_readable(uintptr_t address) {
+  // This compares the word and wakes nobody. process_vm_readv refuses drivers' mappings.
+  const KeepErrno keep_errno;
+  uint32_t unused = 0;
+  return syscall(SYS_futex, address & ~uintptr_t{3}, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0, &unused, 0) >=
+             0 ||
+         errno != EFAULT;
+}
+
+bool is_ordinary_memory(uintptr_t address, bool distrust_huge_pages) {
+  const KeepErrno keep_errno;
+  bool inside = false;
+  bool ordinary = false;
+  const char *file = distrust_huge_pages ? "/proc/self/smaps" : "/proc/self/maps";
+  for_each_line<160>(file, [&](const char *line) {
+    if (inside) {
+      if (strncmp(line, "VmFlags:", 8) != 0) return true;
+      ordinary = strstr(line, " hg") == nullptr;
+      return false;
+    }
+    inside = parse_mapping(line).contains(address);
+    if (!inside) return true;
+    ordinary = strchr(line, ' ')[1] == 'r' && !may_be_a_drivers(line);
+    return ordinary && distrust_huge_pages;
+  });
+  return ordinary;
 }
 
 size_t page_size_at(uintptr_t address) {

@@ -29,6 +29,14 @@ Span find_main_stack();
 // The program's last loaded segments, as far back as they are contiguous.
 Span find_static_data();
 
+// Whether a load would work. It costs a system call.
+bool is_readable(uintptr_t address);
+
+// Whether the kernel shows memory there that no GPU driver can be behind: readable, and anonymous
+// or of an ordinary file. It reads /proc. After a driver's shutdown, and so unlike after a fork,
+// ROCm's reservations remain; up to 6.3 only their advice for huge pages tells them apart.
+bool is_ordinary_memory(uintptr_t address, bool distrust_huge_pages);
+
 // 0 if nothing is mapped there.
 size_t page_size_at(uintptr_t address);
 

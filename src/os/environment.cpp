@@ -10,6 +10,7 @@
 #include <ptrkind/detail/text.h>
 
 #include "os/base.hpp"
+#include "os/variables.hpp"
 
 namespace ptrkind::os {
 namespace {
@@ -67,9 +68,8 @@ bool parse_backends(Text text, unsigned &out) {
 // A blank variable is unset. A bad one is reported and has no effect.
 unsigned read_variable(const char *name, bool (*parse)(Text, unsigned &), unsigned fallback,
                        const char *advice) {
-  const char *typed = getenv(name);
-  const Text text =
-      ptrkind_detail_trim(ptrkind_detail_text_of(typed == nullptr ? "" : typed, SIZE_MAX));
+  const char *typed = variable(name);
+  const Text text = ptrkind_detail_trim(ptrkind_detail_text_of(typed, SIZE_MAX));
   unsigned value = 0;
   if (text.begin == text.end) return fallback;
   if (parse(text, value)) return value;

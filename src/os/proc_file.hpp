@@ -10,7 +10,7 @@
 namespace ptrkind::os {
 
 // Calls visit(line) until it returns false. A line is cut at MaxLine - 1 bytes.
-template <size_t MaxLine, class Visit>
+template <size_t MaxLine, char Separator = '\n', class Visit>
 void for_each_line(const char *path, Visit visit) {
   const int fd = open(path, O_RDONLY | O_CLOEXEC);
   if (fd < 0) return;
@@ -21,7 +21,7 @@ void for_each_line(const char *path, Visit visit) {
     const ssize_t count = read(fd, chunk, sizeof chunk);
     more = count > 0 || (count < 0 && errno == EINTR);
     for (ssize_t i = 0; more && i < count; ++i) {
-      if (chunk[i] == '\n') {
+      if (chunk[i] == Separator) {
         line[length] = '\0';
         length = 0;
         more = visit(static_cast<const char *>(line));

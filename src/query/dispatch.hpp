@@ -1,6 +1,8 @@
 // The way from a pointer to its answer: a tracked record, else each vendor in turn.
 #pragma once
 
+#include <ctime>
+
 #include "query/audit.hpp"
 #include "query/roster.hpp"
 #include "query/shortcuts.hpp"
@@ -15,7 +17,13 @@ class Doubt {
  public:
   __attribute__((cold, noinline)) void note(ptrkind_status status, ptrkind_attr attr,
                                             const void *ptr) {
-    if (status_ != PTRKIND_OK || (is_driver_gone(status) && is_proven(ptr))) return;
+    if (status_ != PTRKIND_OK) return;
+    if (is_driver_gone(status) &&
+        (is_proven(ptr) ||
+         (status == PTRKIND_ERROR_SHUT_DOWN &&
+          os::is_ordinary_memory(os::address_of(ptr), attr.backend == PTRKIND_BACKEND_HIP)))) {
+      return;
+    }
     status_ = status;
     attr_ = attr;
   }
@@ -70,6 +78,13 @@ __attribute__((always_inline)) inline ptrkind_status ask_attr(Roster roster, uns
                      [&](const Backend &backend) { return backend.classify(ptr, need, out); });
 }
 
+// For a caller who compares ids without a look at their quality. A clock needs no shared counter.
+inline uint64_t unmatched_id() {
+  timespec now{};
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return uint64_t{1} << 62 | static_cast<uint64_t>(now.tv_sec * 1000000000 + now.tv_nsec);
+}
+
 inline ptrkind_status ask_allocation(Roster roster, const void *ptr, ptrkind_allocation &out) {
   out = {};
   return ask_vendors(roster, kAllVendors, ptr, out.attr, [&](const Backend &backend) {
@@ -77,6 +92,8 @@ inline ptrkind_status ask_allocation(Roster roster, const void *ptr, ptrkind_all
     if (const ptrkind_attr attr = out.attr; status != PTRKIND_OK) {
       out = {};
       out.attr = attr;
+    } else if (attr.kind != PTRKIND_KIND_HOST && out.id_quality == PTRKIND_ID_NONE) {
+      out.id = unmatched_id();
     }
     return status;
   });

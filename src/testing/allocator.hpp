@@ -21,6 +21,7 @@ struct Block {
   int device;        // becomes ptrkind's ordinal, where that differs
   void *data = nullptr;
   bool cpu_mapped = false;                  // device memory that the CPU can use
+  bool cpu_denied = false;                  // managed memory that it cannot use while a kernel runs
   std::vector<std::function<void()>> undo;  // run last first, also after a half-done allocation
 
   // Moves bytes in or out where the CPU cannot. Complete on return.

@@ -51,6 +51,7 @@ Truth truth_of(Vendor vendor, const detail::Block &block) {
   }
   ptrkind_attr attr = ptrkind_attr_make(facts.kind, backend_of(vendor), block.device);
   if (block.memory == Memory::virtual_host_denied) attr.flags = PTRKIND_FLAG_CPU_DENIED;
+  if (block.cpu_denied) attr.flags = PTRKIND_FLAG_CPU_DENIED;
   if (block.cpu_mapped && facts.kind == PTRKIND_KIND_DEVICE) attr.flags = PTRKIND_FLAG_CPU_MAPPED;
   // Level Zero has no registration: it imports the application's pages as an allocation.
   const bool imported = vendor == Vendor::ze && block.memory == Memory::registered;
@@ -58,8 +59,9 @@ Truth truth_of(Vendor vendor, const detail::Block &block) {
 }
 
 bool bounds_agree(const Truth &truth, Memory memory, const ptrkind_allocation &answer) {
-  if (memory == Memory::device_symbol || memory == Memory::managed_symbol) {
-    // A driver may keep all of a module's variables in one allocation.
+  if (memory == Memory::device_symbol || memory == Memory::managed_symbol ||
+      ptrkind_bounds_may_be_a_pools(&answer)) {
+    // A driver may keep all of a module's variables in one allocation, or open a whole pool.
     const auto offset = PTRKIND_ADDRESS(truth.base) - PTRKIND_ADDRESS(answer.base);
     return offset < answer.size && truth.size <= answer.size - offset;
   }

@@ -2,6 +2,7 @@
 #include <map>
 
 #include "cuda_like.hpp"
+#include "memory_table.hpp"
 
 namespace ptrkind::testing::detail {
 namespace {
@@ -10,6 +11,16 @@ class CudaDriver final : public CudaLike {
  public:
   CudaDriver(Source source, void *library)
       : CudaLike(Vendor::cuda, source, library, kNames, kFirstNumaNode) {}
+
+  void allocate(Block &block) override {
+    int concurrent = 1;
+    if (facts_of(block.memory).kind == PTRKIND_KIND_MANAGED) {
+      check("cuDeviceGetAttribute", &concurrent, vendor_abi::cuda::kConcurrentManaged,
+            block.device);
+    }
+    block.cpu_denied = concurrent == 0;
+    CudaLike::allocate(block);
+  }
 
   void *context(int device) override {
     const std::lock_guard lock(mutex_);

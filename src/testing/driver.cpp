@@ -147,8 +147,9 @@ void Driver::throw_if_failed(const char *name, int code) const {
   message << name << " gave " << code;
   constexpr int kNotSupported = 801;
   constexpr int kZeUnsupportedFeature = 0x78000003;
-  if (code == kNotSupported || code == kZeUnsupportedFeature) throw Unsupported(message.str());
-  throw Error(message.str());
+  if (code == kNotSupported || code == kZeUnsupportedFeature)
+    throw Unsupported(message.str(), code);
+  throw Error(message.str(), code);
 }
 
 void *Driver::device_handle(int /*device*/) const { return nullptr; }

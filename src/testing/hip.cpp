@@ -1,8 +1,18 @@
 // Buffers through HIP 5, 6 or 7.
 #include <dlfcn.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <fstream>
+#include <iterator>
+
+#include <ptrkind/testing/buffer.hpp>
 
 #include "cuda_like.hpp"
 #include "hsa.hpp"
+#include "memory_table.hpp"
 
 namespace ptrkind::testing::detail {
 namespace {
@@ -30,6 +40,11 @@ class HipDriver final : public CudaLike {
     block.cpu_mapped = is_cpu_mapped_on_apu(block.memory) && hsa_->is_apu(agent);
     try {
       CudaLike::allocate(block);
+      if (facts_of(block.memory).origin == PTRKIND_ORIGIN_VIRTUAL)
+        hsa_->confirm_mapping(agent, block);
+      // From ROCm 7.2 a pool is made of mappings, which even an APU makes for the GPU alone.
+      if (block.memory == Memory::device_pool && !cpu_can_read(block.data))
+        block.cpu_mapped = false;
     } catch (const Error &) {
       call("hipGetLastError");  // The exception reports it; it must not stay pending too.
       throw;
@@ -62,14 +77,14 @@ class HipDriver final : public CudaLike {
 
   // By PCI address, so that the truth rests on HIP's own numbering.
   void *find_agent(int device) const {
-    const auto attribute = [&](int which) {
-      unsigned value = 0;
-      check("hipDeviceGetAttribute", &value, which, device);
-      return value;
-    };
-    const unsigned bus = attribute(kPciBus);
-    const unsigned slot = attribute(kPciSlot);
-    const unsigned domain = attribute(kPciDomain);
+    std::array<char, 32> address{};
+    check("hipDeviceGetPCIBusId", address.data(), address.size(), device);
+    unsigned domain = 0;
+    unsigned bus = 0;
+    unsigned slot = 0;
+    if (std::sscanf(address.data(), "%x:%x:%x", &domain, &bus, &slot) != 3) {
+      throw Error("HIP gave no PCI address for device " + std::to_string(device));
+    }
     // Partitions of one GPU share an address, so the agent at the same position is tried first.
     for (int step = 0; step < hsa_->device_count(); ++step) {
       void *agent = hsa_->device_handle((device + step) % hsa_->device_count());
@@ -104,7 +119,28 @@ class HipDriver final : public CudaLike {
     const std::string source_text =
         std::string(space) + " char " + variable + "[" + std::to_string(block.size) + "];\n" +
         "extern \"C\" __global__ void use() { ++" + variable + "[0]; }\n";
-    return source() == Source::real ? compile(source_text) : source_text;
+    return source() == Source::real ? compile_in_child(source_text) : source_text;
+  }
+
+  // The compiler of ROCm 6.0 and 6.1 can end the process that calls it.
+  [[nodiscard]] std::string compile_in_child(const std::string &text) const {
+    const int file = memfd_create("code", MFD_CLOEXEC);
+    const std::string path = "/proc/self/fd/" + std::to_string(file);
+    const pid_t child = fork();
+    if (child == 0) {
+      try {
+        _exit((std::ofstream(path) << compile(text)).flush() ? 0 : 1);
+      } catch (const std::exception &) {
+        _exit(1);
+      }
+    }
+    int status = -1;
+    TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
+    std::ifstream code(path);
+    close(file);
+    std::string bytes(std::istreambuf_iterator<char>(code), {});
+    if (status != 0 || bytes.empty()) throw Unsupported("hiprtc could not compile a variable");
+    return bytes;
   }
 
   // A real runtime takes only code objects for its own GPU, which its run-time compiler makes.

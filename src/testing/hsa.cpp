@@ -74,6 +74,19 @@ bool HsaDriver::is_apu(void *gpu) const {
          (bits[0] & 1U << kApuBit) != 0;
 }
 
+// HIP 6.1 maps nothing, and 7.2 takes a device's memory when asked for the host's. Both succeed.
+void HsaDriver::confirm_mapping(void *gpu, const Block &block) const {
+  int permissions = 0;
+  if (call("hsa_amd_vmem_get_access", block.data, &permissions, gpu) != 0) {
+    throw Unsupported("hipMemMap mapped nothing");
+  }
+  PointerInfo info;
+  check("hsa_amd_pointer_info", block.data, &info, nullptr, nullptr, nullptr);
+  if (block.memory != Memory::virtual_device && info.owner == gpu) {
+    throw Unsupported("hipMemCreate ignored the host location");
+  }
+}
+
 bool HsaDriver::is_at(void *gpu, unsigned pci_domain, unsigned bus, unsigned slot) const {
   std::uint32_t domain = 0;
   std::uint32_t bdf = 0;
@@ -143,12 +156,21 @@ void HsaDriver::map_virtual(void *gpu, Block &block) {
   check("hsa_amd_vmem_map", block.data, block.size, 0, physical, 0);
   on_free(block, "hsa_amd_vmem_unmap", block.data, block.size);
 
+  PointerInfo info;
+  check("hsa_amd_pointer_info", block.data, &info, nullptr, nullptr, nullptr);
+  if (info.owner == cpu_ && block.memory == Memory::virtual_device) {
+    block.copy = [](void *, const void *, std::size_t) {
+      throw Unsupported("hsa_memory_copy would take this mapping for the host's memory");
+    };
+  }
+
   const std::array<Access, 2> grants{{{kReadWrite, gpu}, {kReadWrite, cpu_}}};
   check("hsa_amd_vmem_set_access", block.data, block.size, grants.data(),
         block.memory == Memory::virtual_host ? 2 : 1);
 }
 
 void HsaDriver::attach_ipc(void *gpu, Block &block) {
+  block.size = round_up(block.size, kPage);  // ROCm 5 exports only the size that it rounded to.
   allocate_from(pool_of(gpu, kCoarseGrained), block);
   std::array<std::uint32_t, 8> handle{};
   check("hsa_amd_ipc_memory_create", block.data, block.size, handle.data());

@@ -15,6 +15,7 @@ class HsaDriver final : public Allocator {
 
   // HIP finds its devices' agents for itself, so these take an agent.
   void allocate_on(void *gpu, Block &block);
+  void confirm_mapping(void *gpu, const Block &block) const;
   [[nodiscard]] bool is_apu(void *gpu) const;
   [[nodiscard]] bool is_at(void *gpu, unsigned pci_domain, unsigned bus, unsigned slot) const;
 

@@ -43,13 +43,11 @@ struct Access {
 
 namespace vendor_abi::cuda {
 constexpr int kOnNumaNode = 3;
-}
+constexpr int kConcurrentManaged = 89;
+}  // namespace vendor_abi::cuda
 
 namespace vendor_abi::hip {
 constexpr int kOnHost = 2;
-constexpr int kPciBus = 67;
-constexpr int kPciSlot = 68;
-constexpr int kPciDomain = 69;
 constexpr unsigned kFineGrained = 1;
 constexpr int kInferDirection = 4;
 }  // namespace vendor_abi::hip
@@ -72,6 +70,15 @@ constexpr unsigned kFineGrained = 2;
 constexpr unsigned kCoarseGrained = 4;
 constexpr int kPinnedType = 1;
 constexpr int kReadWrite = 3;
+
+constexpr std::size_t kPage = 4096;
+
+struct PointerInfo {
+  std::uint32_t size = sizeof(PointerInfo);
+  int type = 0;
+  std::array<void *, 4> rest{};
+  void *owner = nullptr;
+};
 
 struct Access {
   int permissions;

@@ -104,6 +104,8 @@ class ZeDriver final : public Allocator {
     if (block.memory == Memory::registered) {
       block.size = round_up(block.size, page_size());
       map_pages(block);
+      // Intel's driver can keep its wrapper after zeMemFree, and would claim whatever came next.
+      block.undo.pop_back();
       pages.fields = {block.data, block.size};
       host.next = &pages;
     }

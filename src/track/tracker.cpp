@@ -40,22 +40,12 @@ uintptr_t make_record(ptrkind_allocation facts) {
   return entry;
 }
 
-// Two true answers about one allocation can differ: ROCm says less while HIP cannot be asked.
-bool agree(ptrkind_attr a, ptrkind_attr b) {
-  const auto is_pinned_or_managed = [](ptrkind_attr attr) {
-    return attr.kind == PTRKIND_KIND_PINNED || attr.kind == PTRKIND_KIND_MANAGED;
-  };
-  return ptrkind_attr_equal(a, b) ||
-         (is_pinned_or_managed(a) && is_pinned_or_managed(b) && a.backend == b.backend &&
-          a.flags == b.flags && !is_declared(a));
-}
-
 bool agrees_with_records(const Part &part) {
   for (os::Span rest = part.span; !rest.empty();) {
     const Run run = first_run(rest);
     ptrkind_attr attr = part.facts.attr;
     if (run.entry != 0) read_record(run.entry, attr);
-    if (!agree(attr, part.facts.attr)) return false;
+    if (!ptrkind_detail_attrs_agree(attr, part.facts.attr)) return false;
     rest.begin = run.span.end;
   }
   return true;

@@ -17,6 +17,16 @@ bool is_readable(uintptr_t address) {
   return process_vm_readv(getpid(), &local, 1, &remote, 1, 0) == 1 || errno != EFAULT;
 }
 
+// Of a driver's memory that has no bounds, as of plain host memory, only the ends can be seen.
+ptrkind_status check_ends(const char *first, size_t size, ptrkind_attr &out) {
+  ptrkind_attr last;
+  ptrkind_status status = ptrkind_query_attr(first, &out);
+  if (status != PTRKIND_OK) return status;
+  status = ptrkind_query_attr(first + (size - 1), &last);
+  if (status != PTRKIND_OK) out = last;
+  return status != PTRKIND_OK || ptrkind_attr_equal(out, last) ? status : PTRKIND_ERROR_MIXED;
+}
+
 // Applications and MPI libraries register parts of their arrays, and then copy the whole. Drivers
 // do not tell a registration from an allocation, so what follows one must be seen to be readable.
 bool is_partly_registered(uintptr_t first, uintptr_t last) {
@@ -57,7 +67,11 @@ Outcome choose_device(const ptrkind_allocation &allocation, Buffer &buffer) {
 Outcome inspect(const void *ptr, size_t size, Buffer &out) {
   if (ptr == nullptr) return {PTRKIND_ERROR_INVALID_ARGUMENT};
   out.data = static_cast<char *>(mutable_pointer(ptr));
-  const ptrkind_status status = ptrkind_query_range(ptr, size, &out.attr);
+  ptrkind_status status = ptrkind_query_range(ptr, size, &out.attr);
+  if (status == PTRKIND_ERROR_UNSUPPORTED) {
+    status = check_ends(out.data, size, out.attr);
+    return outcome_of_query(status, out.attr);
+  }
   if ((status == PTRKIND_ERROR_MIXED || status == PTRKIND_ERROR_PAST_END) &&
       is_partly_registered(os::address_of(ptr), os::address_of(ptr) + (size - 1))) {
     out.attr = kPlainHost;

@@ -41,11 +41,13 @@ Outcome find_device_route(const Buffer &buffer, ptrkind_place place, Route &out)
   status = ptrkind_query_allocation(buffer.data, &allocation);
   if (status != PTRKIND_OK) return outcome_of_query(status, allocation.attr);
   void *address = nullptr;
-  const Outcome found =
-      operations_of(place.backend)->find_address(device, allocation, buffer.data, address);
+  const Operations &operations = *operations_of(place.backend);
+  const Outcome found = operations.find_address(device, allocation, buffer.data, address);
   out.facts.granted = address != nullptr;
   out.facts.fast = ptrkind_attr_is_device(attr) && attr.device >= 0 && attr.device < kMaxPeers &&
-                   (device.fast_peers >> attr.device & 1U) != 0;
+                   ((device.fast_peers >> attr.device & 1U) != 0 ||
+                    (out.facts.granted && operations.is_fast_link != nullptr &&
+                     operations.is_fast_link(place.device, attr.device)));
   if (address != nullptr) out.address = address;
   return found;
 }

@@ -112,9 +112,28 @@ TEST(Selftest, AcceptsWhatDriversAreKnownToDo) {
 }
 
 TEST(Selftest, ReportsWhatAnOlderDriverCannotTellAsUnsupported) {
-  EXPECT_THAT(run({"selftest", "--drivers=emulated", "--vendor=hsa", "--vendor=cuda"},
-                  {"PTRKIND_EMULATOR_SWITCHES=hsa_vmm_is_reserved,cuda_no_mapping_attributes"}),
-              Prints(0, HasSubstr("unsupported: HSA cannot place this memory")));
+  EXPECT_THAT(run({"selftest", "--drivers=emulated", "--vendor=cuda"},
+                  {"PTRKIND_EMULATOR_SWITCHES=cuda_no_mapping_attributes"}),
+              Prints(0, ContainsRegex("virtual_device [^\n]*unsupported: query_range")));
+}
+
+TEST(Selftest, AcceptsMemoryOfWhichHsaKeepsNoRecord) {
+  EXPECT_THAT(run({"selftest", "--drivers=emulated", "--vendor=hip6"},
+                  {"PTRKIND_EMULATOR_RELEASE=rocm-6.3"}),
+              Prints(0, ContainsRegex("registered +host [^\n]*ok: HSA keeps no record")));
+}
+
+TEST(Selftest, FailsWhenAQueryLeavesATrace) {
+  const auto with = [](const std::string &name) {
+    return run({"selftest", "--drivers=emulated", "--vendor=cuda"},
+               {"PTRKIND_EMULATOR_SWITCHES=" + name});
+  };
+  EXPECT_THAT(with("cuda_query_makes_context"),
+              Prints(1, HasSubstr("changed primary context 0 from inactive to active")));
+  EXPECT_THAT(with("cuda_query_spoils_capture"),
+              Prints(1, HasSubstr("MISMATCH: ending the capture gave 901")));
+  EXPECT_THAT(with("cuda_pool_access_spoils_capture"),
+              Prints(0, ContainsRegex("during a stream capture +ok")));
 }
 
 TEST(Selftest, FollowsTheOrderOfVisibleDevices) {
@@ -132,9 +151,9 @@ TEST(Selftest, FailsWhenADriverIsNotUnderstood) {
 }
 
 TEST(Selftest, FailsOnAnAnswerThatIsConfidentButWrong) {
-  EXPECT_THAT(run({"selftest", "--drivers=emulated", "--vendor=hip7"},
-                  {"PTRKIND_EMULATOR_SWITCHES=hsa_vmm_is_reserved,hip_host_vmm_is_device"}),
-              Prints(1, HasSubstr("MISMATCH: query_attr: expected hip pinned, got hip device 0")));
+  EXPECT_THAT(run({"selftest", "--drivers=emulated", "--vendor=ze"},
+                  {"PTRKIND_EMULATOR_SWITCHES=ze_imported_type"}),
+              Prints(1, HasSubstr("MISMATCH: query_attr: expected host, got ze pinned")));
 }
 
 TEST(Selftest, DoesNotPassWithNothingToTest) {
@@ -148,12 +167,18 @@ TEST(Selftest, FallsBackToTheEmulatorPastADriverWithNoGpu) {
   const std::string path = first_on_library_path(USELESS_DRIVER_DIR);
   EXPECT_THAT(run({"selftest", "--vendor=cuda"}, {path}),
               Prints(0, AllOf(HasSubstr("using EMULATED"), HasSubstr("cuInit gave 100"))));
-  EXPECT_THAT(run({"selftest", "--vendor=cuda"}, {path, "USELESS_CUDA_CRASHES=1"}),
-              Prints(0, AllOf(HasSubstr("using EMULATED"), HasSubstr("with status 134"))));
   EXPECT_THAT(run({"selftest", "--vendor=cuda", "--drivers=real"}, {path}),
               Complains(3, "cuInit gave 100"));
   EXPECT_THAT(run({"selftest", "--vendor=cuda", "--compare"}, {path}),
               Complains(3, "needs a real GPU"));
+}
+
+TEST(Selftest, NeverPassesPastARealDriverThatFails) {
+  const std::string path = first_on_library_path(USELESS_DRIVER_DIR);
+  EXPECT_THAT(run({"selftest", "--vendor=cuda"}, {path, "USELESS_CUDA_CRASHES=1"}),
+              Prints(1, AllOf(HasSubstr("with status 134"), HasSubstr("FAILED"))));
+  EXPECT_THAT(run({"selftest", "--vendor=cuda"}, {path, "USELESS_CUDA_MISMATCHES=1"}),
+              Prints(1, ContainsRegex("the real driver fails [^\n]*cuInit gave 803")));
 }
 
 TEST(Selftest, NeverCallsAnEmulatorOnTheLibraryPathReal) {

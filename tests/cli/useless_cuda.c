@@ -1,8 +1,8 @@
-/* A libcuda that finds no device, or that ends the process when it is started. */
+/* A libcuda that finds no device, or fails to start, or ends the process when it is started. */
 #include <stdlib.h>
 
 int cuInit(unsigned flags) {
   (void)flags;
   if (getenv("USELESS_CUDA_CRASHES") != NULL) abort();
-  return 100;
+  return getenv("USELESS_CUDA_MISMATCHES") != NULL ? 803 : 100;
 }

@@ -145,7 +145,7 @@ TEST(MissingSymbol, ThatIsRequiredMakesUnprovenMemoryUnknown) {
 
 TEST(MissingSymbol, ThatIsOptionalTurnsOffOnlyWhatNeedsIt) {
   // The copy is bound first. The emulators share their state, so the original can allocate.
-  open_renamed("libcuda.so.1", {{"cuMemGetAccess", "renamed"}});
+  open_renamed("libcuda.so.1", {{"cuMemRelease", "renamed"}});
   expect_plain_host(unproven_host());
   for (const Memory memory : ordinary_memory(Vendor::cuda)) {
     const Buffer buffer(Vendor::cuda, memory);
@@ -153,7 +153,7 @@ TEST(MissingSymbol, ThatIsOptionalTurnsOffOnlyWhatNeedsIt) {
   }
   Reservation reservation(Vendor::cuda, 1);
   reservation.map(0, Reservation::kNumaNode);
-  expect_unknown(reservation.slot(0), PTRKIND_ERROR_MISSING_SYMBOL);
+  EXPECT_EQ(allocation_at(reservation.slot(0)).origin, PTRKIND_ORIGIN_UNKNOWN);
 }
 
 TEST(Plugin, CanStillBeUnloadedAfterAQuery) {

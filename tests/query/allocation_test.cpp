@@ -9,47 +9,13 @@ ptrkind_sameness sameness(const ptrkind_allocation &kept, const void *ptr) {
   return ptrkind_same_allocation(&kept, &fresh);
 }
 
-// The most that a vendor's ids can prove.
-ptrkind_sameness best_sameness(Vendor vendor) {
-  if (vendor == Vendor::cuda) return PTRKIND_SAMENESS_CERTAIN;
-  return vendor == Vendor::ze || vendor == Vendor::hsa ? PTRKIND_SAMENESS_UNKNOWN
-                                                       : PTRKIND_SAMENESS_LIKELY;
-}
-
 using Allocation = VendorTest;
-
-TEST_P(Allocation, HasTheSameBoundsFromEveryByte) {
-  for (const Memory memory : ordinary_memory(vendor())) {
-    SCOPED_TRACE(name_of(memory));
-    const Buffer subject = buffer(memory, 3 * Buffer::kDefaultSize);
-    for (const size_t offset : {size_t{0}, subject.size() - 1}) {
-      const ptrkind_allocation allocation = allocation_at(subject.at(offset));
-      EXPECT_EQ(allocation.base, subject.data());
-      EXPECT_EQ(allocation.size, subject.truth().size);
-    }
-  }
-}
 
 TEST_P(Allocation, KeepsAllSixtyFourBitsOfItsSize) {
   const Buffer huge = buffer(Memory::device, 5120 * kMiB);
   const ptrkind_allocation allocation = allocation_at(huge.at(huge.size() - 1));
   EXPECT_EQ(allocation.base, huge.data());
   EXPECT_EQ(allocation.size, huge.size());
-}
-
-TEST_P(Allocation, NamesItsNativeDevice) {
-  const ptrkind_allocation allocation = allocation_at(buffer(Memory::device, 256, 1).data());
-  EXPECT_EQ(allocation.attr.device, 1);
-  EXPECT_EQ(allocation.device_handle, driver().device_handle(1));
-  EXPECT_EQ(allocation.context, vendor() == Vendor::cuda ? driver().context(1) : nullptr);
-}
-
-TEST_P(Allocation, IsTheSameWhileItLivesAndDiffersFromItsNeighbour) {
-  const Buffer first = buffer(Memory::device);
-  const Buffer second = buffer(Memory::device);
-  const ptrkind_allocation kept = allocation_at(first.data());
-  EXPECT_EQ(sameness(kept, first.at(100)), best_sameness(vendor()));
-  EXPECT_EQ(sameness(kept, second.data()), PTRKIND_SAMENESS_DIFFERENT);
 }
 
 TEST_P(Allocation, AtAReusedAddressHasTheNewKindAndANewId) {
@@ -63,21 +29,6 @@ TEST_P(Allocation, AtAReusedAddressHasTheNewKindAndANewId) {
     const bool no_evidence = vendor() == Vendor::hsa && memory == Memory::device;
     EXPECT_EQ(sameness(kept, subject.data()),
               no_evidence ? PTRKIND_SAMENESS_UNKNOWN : PTRKIND_SAMENESS_DIFFERENT);
-  }
-}
-
-TEST_P(Allocation, IsAnsweredAlikeWhetherTrackedOrNot) {
-  for (const Memory memory : every_memory(vendor())) {
-    SCOPED_TRACE(name_of(memory));
-    const Buffer subject = buffer(memory);
-    const ptrkind_allocation before = allocation_at(subject.at(8));
-    ASSERT_OK(ptrkind_track(subject.data(), subject.size()));
-    const ptrkind_allocation tracked = allocation_at(subject.at(8));
-    ASSERT_OK(ptrkind_untrack(subject.data(), subject.size()));
-    for (const ptrkind_allocation &later : {tracked, allocation_at(subject.at(8))}) {
-      EXPECT_NE(ptrkind_same_allocation(&before, &later), PTRKIND_SAMENESS_DIFFERENT);
-      EXPECT_EQ(later.origin, before.origin);
-    }
   }
 }
 

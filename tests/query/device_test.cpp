@@ -50,6 +50,11 @@ TEST_P(Devices, KnowTheirPeers) {
     in_child([&] {
       use_machine(machine);
       constexpr uint64_t kRoots = 3;
+      if (vendor() == Vendor::ze) {  // It knows only a card's own parts.
+        EXPECT_EQ(device(0).peers, 0b001100U);
+        EXPECT_EQ(device(1).fast_peers, 0b110000U);
+        return;
+      }
       EXPECT_EQ(device(0).peers & kRoots, machine == Machine::no_peers ? 0U : 2U);
       EXPECT_EQ(device(1).peers & kRoots, machine == Machine::no_peers ? 0U : 1U);
       EXPECT_EQ(device(0).fast_peers & kRoots, machine == Machine::fast_peers ? 2U : 0U);

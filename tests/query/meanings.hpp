@@ -2,7 +2,7 @@
 #pragma once
 
 #include <ptrkind/ptrkind.h>
-#include <ptrkind/testing/memory.hpp>
+#include <ptrkind/testing/buffer.hpp>
 
 namespace ptrkind::testing {
 
@@ -59,5 +59,9 @@ inline bool predicates_give(const void *ptr, Meaning meaning) {
          ptrkind_is_cpu_accessible(ptr) == meaning.cpu_accessible &&
          (ptrkind_is_cpu_accessible)(ptr) == meaning.cpu_accessible;
 }
+
+// From every form of query; for a buffer, at both ends and in the middle.
+void expect_meaning(const void *ptr, Meaning meaning);
+void expect_meaning(const Buffer &buffer, Meaning meaning);
 
 }  // namespace ptrkind::testing

@@ -6,36 +6,13 @@
 namespace ptrkind::testing {
 namespace {
 
-void expect_meaning(const void *ptr, Meaning meaning) {
-  ptrkind_attr range;
-  EXPECT_OK(ptrkind_query_range(ptr, 1, &range));
-  const ptrkind_attr attr = attr_at(ptr);
-  EXPECT_TRUE(has_meaning(attr, meaning)) << describe(attr);
-  EXPECT_TRUE(predicates_give(ptr, meaning));
-  EXPECT_TRUE(ptrkind_attr_equal(range, attr)) << describe(range);
-  EXPECT_TRUE(ptrkind_attr_equal(allocation_at(ptr).attr, attr));
-}
-
-void expect_meaning(const Buffer &buffer, Meaning meaning) {
-  SCOPED_TRACE(name_of(buffer.memory_case()));
-  for (const size_t offset : {size_t{0}, buffer.size() / 2, buffer.size() - 1}) {
-    expect_meaning(buffer.at(offset), meaning);
-  }
-  ptrkind_attr whole;
-  EXPECT_OK(ptrkind_query_range(buffer.data(), buffer.size(), &whole));
-  EXPECT_TRUE(has_meaning(whole, meaning)) << describe(whole);
-  EXPECT_EQ(cpu_can_read(buffer.data()), ptrkind_attr_is_cpu_accessible(buffer.truth().attr));
-  if (meaning.kind != PTRKIND_KIND_HOST) {
-    EXPECT_EQ(whole.backend, backend_of(buffer.memory_case().vendor));
-  }
-}
-
 using Meanings = MemoryTest;
 
 TEST_P(Meanings, HoldOnEveryDevice) {
   for (int device = 0; device < (vendor() == Vendor::host ? 1 : 2); ++device) {
     const Buffer memory = buffer(Buffer::kDefaultSize, device);
     expect_meaning(memory, meaning_of(GetParam()));
+    EXPECT_EQ(cpu_can_read(memory.data()), meaning_of(GetParam()).cpu_accessible);
     EXPECT_EQ(memory.mismatch(allocation_at(memory.at(1))), "");
   }
 }
@@ -64,13 +41,8 @@ Meaning meaning_as_switched(MemoryCase memory_case) {
   if (rocm && meaning.kind == PTRKIND_KIND_MANAGED && is_on("hsa_managed_unknown")) {
     return kPlainMeaning;
   }
-  if ((rocm && memory == Memory::managed_symbol && is_on("hip_managed_symbol_is_host")) ||
-      (memory == Memory::managed_pool && is_on("cuda_managed_pool_is_host"))) {
+  if (memory == Memory::managed_pool && is_on("cuda_managed_pool_is_host")) {
     meaning.kind = PTRKIND_KIND_PINNED;
-  }
-  if (rocm && (memory == Memory::virtual_host || memory == Memory::virtual_host_denied) &&
-      is_on("hsa_vmm_is_reserved") && is_on("hip_host_vmm_is_device")) {
-    return meaning_of({vendor, Memory::virtual_device});
   }
   return meaning;
 }
@@ -95,13 +67,7 @@ class EveryVendor : public VendorTest {
     }
     for (const Memory memory : every_memory(vendor())) {
       if (memory == Memory::sub_device && is_on("ze_flat_hierarchy")) continue;
-      const Buffer subject = buffer(memory);
-      if (vendor() == Vendor::hsa && subject.truth().origin == PTRKIND_ORIGIN_VIRTUAL &&
-          is_on("hsa_vmm_is_reserved")) {
-        expect_unknown(subject.data(), PTRKIND_ERROR_UNCONFIRMED);
-      } else {
-        expect_meaning(subject, meaning_as_switched({vendor(), memory}));
-      }
+      expect_meaning(buffer(memory), meaning_as_switched({vendor(), memory}));
     }
     expect_plain_host(nullptr);
     expect_plain_host(unproven_host());

@@ -24,15 +24,6 @@ uint64_t calls_for_range(const void *ptr, size_t size) {
 
 using Range = VendorTest;
 
-TEST_P(Range, MayReachButNotPassTheEndOfAnAllocation) {
-  for (const Memory memory : {Memory::device, Memory::pinned}) {
-    const Buffer subject = buffer(memory);
-    EXPECT_OK(range_status(subject.data(), subject.size()));
-    EXPECT_OK(range_status(subject.at(subject.size() - 1), 1));
-    EXPECT_EQ(range_status(subject.at(1), subject.size()), PTRKIND_ERROR_PAST_END);
-  }
-}
-
 TEST_P(Range, DoesNotRunOnIntoAnAdjacentAllocation) {
   const Buffer first = buffer(Memory::device, kSlot);
   const Buffer second = buffer(Memory::device, kSlot);

@@ -20,11 +20,11 @@ class Reservation {
   static constexpr Location kNumaNode{3, 0};
   static constexpr Location device(int ordinal) { return {1, ordinal}; }
 
-  Reservation(Vendor vendor, size_t slots) : driver_(Driver::start(vendor)) {
+  Reservation(Vendor vendor, size_t slots, void *hint = nullptr) : driver_(Driver::start(vendor)) {
     if (vendor == Vendor::ze) {
-      driver_.check("zeVirtualMemReserve", driver_.context(0), nullptr, slots * kSlot, &base_);
+      driver_.check("zeVirtualMemReserve", driver_.context(0), hint, slots * kSlot, &base_);
     } else {
-      call("MemAddressReserve", &base_, slots * kSlot, 0, nullptr, 0);
+      call("MemAddressReserve", &base_, slots * kSlot, 0, hint, 0);
     }
   }
 

@@ -1,4 +1,5 @@
 // Drivers that are absent, idle, broken or strange. None of them yields a wrong "host".
+#include "query/meanings.hpp"
 #include "query/reservation.hpp"
 
 namespace ptrkind::testing {
@@ -119,6 +120,36 @@ TEST(CudaState, WithNoDeviceSaysSoIfTheDriverDoes) {
   expect_plain_host(unproven_host());
   EXPECT_EQ(backend_info(PTRKIND_BACKEND_CUDA).state, PTRKIND_STATE_NO_DEVICE);
   EXPECT_EQ(backend_info(PTRKIND_BACKEND_CUDA).vendor_code, 100);
+}
+
+TEST(CudaState, ThatFailedToStartOwnsNoMemory) {
+  Driver::load(Vendor::cuda);
+  for (const int code : {802, 803, 804}) {
+    const Fault fault(Vendor::cuda, nullptr, Fault::kEveryCall, code);
+    expect_plain_host(unproven_host());
+    EXPECT_EQ(backend_info(PTRKIND_BACKEND_CUDA).vendor_code, code);
+  }
+  const Buffer device(Vendor::cuda, Memory::device);
+  EXPECT_THAT(device, IsDevice());
+  const Fault later(Vendor::cuda, nullptr, Fault::kEveryCall, 802);
+  expect_unknown(device.data(), PTRKIND_ERROR_DRIVER_FAILED);
+}
+
+TEST(CudaState, ThatLacksAnAttributeStillDescribesItsMemory) {
+  ASSERT_TRUE(ptrkind_emulator_set_release("cuda-11.0"));
+  for (const Memory memory : ordinary_memory(Vendor::cuda)) {
+    const Buffer buffer(Vendor::cuda, memory);
+    const ptrkind_allocation allocation = allocation_at(buffer.data());
+    EXPECT_EQ(buffer.mismatch(allocation), "");
+    EXPECT_EQ(allocation.size, buffer.size());
+    EXPECT_EQ(allocation.id_quality, PTRKIND_ID_UNIQUE);
+  }
+}
+
+TEST(CudaState, WithoutConcurrentAccessKeepsTheCpuOffManagedMemory) {
+  ASSERT_TRUE(ptrkind_emulator_set_release("no-concurrent-managed"));
+  expect_meaning(Buffer(Vendor::cuda, Memory::managed),
+                 {PTRKIND_KIND_MANAGED, PTRKIND_DOMAIN_NEITHER, false});
 }
 
 TEST(CudaState, ThatRefusesPlainMemoryIsAskedOnceMoreBeforeItIsBelieved) {

@@ -1,5 +1,7 @@
 #include "query/support.hpp"
 
+#include "query/meanings.hpp"
+
 namespace ptrkind::testing {
 
 const void *unproven_host() {
@@ -58,6 +60,30 @@ ptrkind_attr expect_unknown(const void *ptr, ptrkind_status status) {
   EXPECT_THAT((std::vector{attr, range, allocation.attr}),
               ::testing::Each(HasKind(PTRKIND_KIND_UNKNOWN)));
   return attr;
+}
+
+void expect_meaning(const void *ptr, Meaning meaning) {
+  ptrkind_attr range;
+  EXPECT_OK(ptrkind_query_range(ptr, 1, &range));
+  const ptrkind_attr attr = attr_at(ptr);
+  EXPECT_TRUE(has_meaning(attr, meaning)) << describe(attr);
+  EXPECT_TRUE(predicates_give(ptr, meaning));
+  EXPECT_TRUE(ptrkind_attr_equal(range, attr)) << describe(range);
+  EXPECT_TRUE(ptrkind_attr_equal(allocation_at(ptr).attr, attr));
+}
+
+void expect_meaning(const Buffer &buffer, Meaning meaning) {
+  SCOPED_TRACE(name_of(buffer.memory_case()));
+  for (const size_t offset : {size_t{0}, buffer.size() / 2, buffer.size() - 1}) {
+    expect_meaning(buffer.at(offset), meaning);
+  }
+  ptrkind_attr whole;
+  EXPECT_OK(ptrkind_query_range(buffer.data(), buffer.size(), &whole));
+  EXPECT_TRUE(has_meaning(whole, meaning)) << describe(whole);
+  EXPECT_TRUE(cpu_can_read(buffer.data()) || !meaning.cpu_accessible);
+  if (meaning.kind != PTRKIND_KIND_HOST) {
+    EXPECT_EQ(whole.backend, backend_of(buffer.memory_case().vendor));
+  }
 }
 
 uint64_t driver_calls() {

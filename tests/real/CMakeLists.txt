@@ -10,7 +10,7 @@ find_path(PTRKIND_REAL_CUDA12 cuda.h ${only_there}
   PATHS ${deps}/cuda12/targets/${CMAKE_SYSTEM_PROCESSOR}-linux/include)
 find_path(PTRKIND_REAL_HIP hip/hip_runtime_api.h)
 find_path(PTRKIND_REAL_HSA hsa/hsa_ext_amd.h)
-find_path(PTRKIND_REAL_HSA6 hsa/hsa_ext_amd.h PATHS ${deps}/hip6/include ${only_there})
+find_path(PTRKIND_REAL_HSA6 hsa/hsa_ext_amd.h PATHS ${deps}/rocm-6.3/include ${only_there})
 find_path(PTRKIND_REAL_ZE ze_ddi.h PATH_SUFFIXES level_zero)
 # No package that CI can install has these two, so they are checked where a user has them.
 find_path(PTRKIND_USER_ROCM hip/hip_runtime_api.h ${only_there}
@@ -20,7 +20,7 @@ set(PTRKIND_USER_ZE "" CACHE PATH "The folder of a recent ze_ddi.h")
 find_file(PTRKIND_REAL_CUDA_STUB libcuda.so ${only_there}
   PATHS ${PTRKIND_REAL_CUDA}/.. PATH_SUFFIXES lib64/stubs lib/stubs)
 find_library(PTRKIND_REAL_HIP5_RUNTIME libamdhip64.so.5)
-find_file(PTRKIND_REAL_HIP6_RUNTIME libamdhip64.so.6 PATHS ${deps}/hip6/lib ${only_there})
+find_file(PTRKIND_REAL_HIP6_RUNTIME libamdhip64.so.6 PATHS ${deps}/rocm-6.3/lib ${only_there})
 find_library(PTRKIND_REAL_ZE_LOADER libze_loader.so.1)
 find_file(PTRKIND_REAL_ZE_CURRENT_LOADER libze_loader.so.1 PATHS ${deps}/ze/lib ${only_there})
 find_library(PTRKIND_REAL_UCP ucp PATHS ${deps}/peers/lib ${only_there})

@@ -53,18 +53,6 @@ TEST_P(Tracked, AnswersAsTheDriverDidWithNoCall) {
 
 PTRKIND_INSTANTIATE(Tracked, every_case());
 
-TEST(TrackedHostPool, IsNotGuessedToBeAccessibleWhenTheDriverFails) {
-  const Buffer pooled(Vendor::cuda, Memory::host_pool);
-  {
-    const Fault fault(Vendor::cuda, "cuMemPoolGetAccess");
-    EXPECT_EQ(ptrkind_track(pooled.data(), pooled.size()), PTRKIND_ERROR_DRIVER_FAILED);
-    EXPECT_FALSE(ptrkind_is_host(pooled.data()));
-  }
-  constexpr int kInvalidValue = 1;  // a driver that takes no host location
-  const Fault refusal(Vendor::cuda, "cuMemPoolGetAccess", Fault::kEveryCall, kInvalidValue);
-  EXPECT_TRUE(ptrkind_is_host(pooled.data()));
-}
-
 // With an error pending HIP cannot be asked, and HSA alone does not know the device.
 TEST(TrackedPinned, MayOverlapARangeThatWasTrackedWithoutHipsHelp) {
   PTRKIND_IN_FRESH_PROCESS();

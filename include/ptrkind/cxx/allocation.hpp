@@ -75,6 +75,11 @@ inline result<allocation> query_allocation(const void *ptr) noexcept {
   return {from_c(ptrkind_query_allocation(ptr, &out)), from_c(out)};
 }
 
+[[nodiscard]] constexpr bool bounds_may_be_a_pools(const allocation &answer) noexcept {
+  const ptrkind_allocation c = answer;
+  return ptrkind_bounds_may_be_a_pools(&c);
+}
+
 struct placement : ptrkind_placement {};
 
 inline result<placement> query_placement(const void *ptr) noexcept {

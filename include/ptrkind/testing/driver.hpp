@@ -39,6 +39,13 @@ std::vector<Vendor> every_gpu_vendor();
 class Error : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
+  Error(const std::string &message, int code) : std::runtime_error(message), vendor_code_(code) {}
+
+  // What a driver's call returned, or 0.
+  [[nodiscard]] int vendor_code() const { return vendor_code_; }
+
+ private:
+  int vendor_code_ = 0;
 };
 
 // The request is sound, but this machine or driver has no such library, device or memory.

@@ -64,22 +64,24 @@ ptrkind_emulator_read_counters(ptrkind_emulator_driver driver);
   X(cuda_no_device_repeats, true, "with no device, queries give 100, not 3")                      \
   X(cuda_forked_answers, true, "in a forked child, pointer queries answer instead of giving 3")   \
   X(cuda_queries_ignore_sticky, true, "pointer queries answer despite a sticky error")            \
+  X(cuda_query_spoils_capture, true, "a pointer query invalidates a stream capture")              \
+  X(cuda_pool_access_spoils_capture, true, "cuMemPoolGetAccess invalidates a stream capture")     \
   X(cuda_plain_fails, false, "the plural query gives 1 for plain memory")                         \
   X(cuda_managed_pool_is_host, false, "managed pool memory has type 1 and no managed flag")       \
   X(cuda_device_alias, false, "registered and write-combined memory has its own device address")  \
   X(cuda_unknown_type, false, "every allocation has a type that no header defines")               \
   X(hip_managed_symbol_is_host, true, "a managed variable reads as Host, and not as managed")     \
-  X(hip_vmm_one_record, true, "ranges of virtual memory are the reservation's")                   \
-  X(hip_reservation_is_device, true, "an unmapped reservation reads as Device, not as plain")     \
+  X(hip_vmm_one_record, false, "ranges of virtual memory are the reservation's")                  \
+  X(hip_reservation_is_device, false, "an unmapped reservation reads as Device, not as plain")    \
   X(hip_host_vmm_is_device, true, "host-located virtual memory reads as Device, not as Host")     \
-  X(hip_registered_has_base, true, "hipMemGetAddressRange gives registered memory a base")        \
-  X(hip_teardown_aborts, true, "a call after shutdown aborts instead of giving 4")                \
+  X(hip_registered_has_base, false, "hipMemGetAddressRange gives registered memory a base")       \
+  X(hip_teardown_aborts, false, "a call after shutdown aborts instead of giving 4")               \
   X(hip_development, false, "HIP 6 answers as the development code does; HIP 7 always does")      \
   X(hip_device_alias, false, "registered memory has its own device address")                      \
   X(hip_id_wraps, false, "buffer ids start just below 2^32")                                      \
   X(hip_unknown_type, false, "every allocation has a type that no header defines")                \
-  X(hsa_managed_unknown, true, "managed memory has type 0, not 5")                                \
-  X(hsa_vmm_is_reserved, true, "mapped virtual memory has type 5, not 6")                         \
+  X(hsa_managed_unknown, false, "managed memory has type 0, not 5")                               \
+  X(hsa_vmm_is_reserved, false, "mapped virtual memory has type 5, not 6")                        \
   X(hsa_vmm_base_is_pointer, false, "type 6 has the queried pointer as its base, as in ROCm 7")   \
   X(hsa_unknown_type, false, "every allocation has a type that no header defines")                \
   X(ze_other_vendor, false, "the vendor id is not Intel's")                                       \
@@ -108,6 +110,19 @@ PTRKIND_EMULATOR_API bool ptrkind_emulator_get_switch(size_t index, ptrkind_emul
 
 /* False for an unknown name. */
 PTRKIND_EMULATOR_API bool ptrkind_emulator_set_switch(const char *name, bool on);
+
+/* Makes the drivers answer, and misbehave, as given releases do. Choose before a driver is
+ * initialised, here or by PTRKIND_EMULATOR_RELEASE, with names separated by commas:
+ *
+ *   rocm-5.2, rocm-6.0, rocm-6.1, rocm-6.3, rocm-6.4, rocm-7.2   for the HIP of that major version
+ *   no-svm                  ROCm on a kernel without its SVM interface
+ *   intel-22, intel-26      Intel's Level Zero driver 22.43 or 26.27
+ *   pools                   the latter with one device, when it pools and caches memory
+ *   cuda-11.0               a driver without the later pointer attributes
+ *   no-concurrent-managed   CUDA devices as on WSL 2 or Jetson
+ *
+ * With none, as at first, each driver is a blend of its releases. False for an unknown name. */
+PTRKIND_EMULATOR_API bool ptrkind_emulator_set_release(const char *names);
 
 /* Every machine has two CUDA devices, two ROCm devices, and two Level Zero devices of two
  * sub-devices each. Choose before a driver is initialised, here or by PTRKIND_EMULATOR_MACHINE:

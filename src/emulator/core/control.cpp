@@ -51,6 +51,11 @@ bool ptrkind_emulator_get_switch(size_t index, ptrkind_emulator_switch *out) {
   return out != nullptr && emulator::describe_switch(index, out);
 }
 
+bool ptrkind_emulator_set_release(const char *names) {
+  const Lock lock;
+  return names != nullptr && emulator::choose_release(names);
+}
+
 bool ptrkind_emulator_set_switch(const char *name, bool on) {
   const Lock lock;
   bool *value = name != nullptr ? emulator::find_switch(name) : nullptr;

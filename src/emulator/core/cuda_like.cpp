@@ -105,6 +105,7 @@ int set_peer_access(Resource *context, int peer_device, bool enabled) {
 int allocate_into(void **out, Allocation request, bool with_alias) {
   if (out == nullptr || request.size == 0) return kInvalidValue;
   if (request.size > kDeviceMemoryBytes) return kOutOfMemory;
+  if (request.origin != Origin::kPool) spoil_capture(request.driver);
   Allocation *allocation = allocate(std::move(request));
   if (allocation == nullptr) return kOutOfMemory;
   if (with_alias) add_device_alias(*allocation);
@@ -113,7 +114,7 @@ int allocate_into(void **out, Allocation request, bool with_alias) {
 
 int allocate_pitched(void **out, size_t *pitch, Allocation row, size_t height) {
   if (pitch == nullptr || row.size > kDeviceMemoryBytes) return kInvalidValue;
-  *pitch = round_up(row.size, kPitchAlignment);
+  *pitch = round_up(row.size, row.driver == kHip && is_rocm(52) ? kPacking : kPitchAlignment);
   if (__builtin_mul_overflow(*pitch, height, &row.size)) return kOutOfMemory;
   return allocate_into(out, std::move(row));
 }
@@ -211,8 +212,26 @@ const Resource *queue_of(Resource *context, Resource *stream) {
 int synchronize(Resource *context, Resource *stream) {
   const Resource *queue = queue_of(context, stream);
   if (queue == nullptr) return kInvalidHandle;
+  spoil_capture(context->driver);
   finish_copies(context->driver, queue);
   return kSuccess;
+}
+
+int begin_capture(Driver driver, Resource *stream) {
+  DriverState &state = state_of(driver);
+  if (find_resource(driver, Type::kStream, stream) == nullptr) return kInvalidHandle;
+  if (state.capturing != nullptr) return kIllegalState;
+  state.capturing = stream;
+  state.capture_is_spoilt = false;
+  return kSuccess;
+}
+
+int end_capture(Driver driver, Resource *stream, Resource **graph) {
+  DriverState &state = state_of(driver);
+  if (stream == nullptr || state.capturing != stream) return kIllegalState;
+  state.capturing = nullptr;
+  return state.capture_is_spoilt ? kCaptureInvalidated
+                                 : create_in_context(graph, Type::kGraph, stream->context);
 }
 
 int copy(Resource *context, Resource *stream, void *dst, const void *src, size_t size,

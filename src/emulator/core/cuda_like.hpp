@@ -25,6 +25,8 @@
   X(kAlreadyRegistered,  CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED, 712) \
   X(kNotRegistered,      CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED, 713) \
   X(kNotSupported,       CUDA_ERROR_NOT_SUPPORTED, 801) \
+  X(kIllegalState,       CUDA_ERROR_ILLEGAL_STATE, 401) \
+  X(kCaptureInvalidated, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED, 901) \
   X(kAllocationPinned,   CU_MEM_ALLOCATION_TYPE_PINNED, 1) \
   X(kLocationDevice,     CU_MEM_LOCATION_TYPE_DEVICE, 1) \
   X(kAccessReadWrite,    CU_MEM_ACCESS_FLAGS_PROT_READWRITE, 3) \
@@ -119,6 +121,11 @@ int synchronize(Resource *context, Resource *stream);
 int copy(Resource *context, Resource *stream, void *dst, const void *src, size_t size,
          bool deferred);
 int fill(Resource *context, void *dst, unsigned char value, size_t size);
+
+// One capture at a time, in global mode. It records nothing; an allocation or a wait spoils it.
+int begin_capture(Driver driver, Resource *stream);
+int end_capture(Driver driver, Resource *stream, Resource **graph);
+inline void spoil_capture(Driver driver) { state_of(driver).capture_is_spoilt = true; }
 
 int create_pool(Driver driver, Resource **out, const Properties *properties);
 int default_pool(Driver driver, Resource **out, int ordinal);

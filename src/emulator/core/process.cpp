@@ -69,6 +69,8 @@ void read_environment() {
     machine() = find_machine(name);
     if (machine() == nullptr) refuse_setting("PTRKIND_EMULATOR_MACHINE", name);
   }
+  name = std::getenv("PTRKIND_EMULATOR_RELEASE");
+  if (name != nullptr && !choose_release(name)) refuse_setting("PTRKIND_EMULATOR_RELEASE", name);
   const char *list = std::getenv("PTRKIND_EMULATOR_SWITCHES");
   while (list != nullptr && *list != '\0') {
     const std::string item(list, std::strcspn(list, ","));

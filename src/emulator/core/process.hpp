@@ -8,6 +8,8 @@
 
 #include <ptrkind/testing/emulator.h>
 
+#include "emulator/core/release.hpp"
+
 namespace ptrkind::emulator {
 
 using Driver = ptrkind_emulator_driver;
@@ -57,6 +59,10 @@ struct DriverState {
   int openings = 0;  // 0: not initialised
   bool inherited = false;
   uint64_t last_id = 0;
+  const void *capturing = nullptr;  // a stream
+  bool capture_is_spoilt = false;
+  bool has_given_handles = false;
+  bool is_finalized = false;  // by a destructor, after which a call crashes
 };
 
 // Everything in this namespace that is not a constant needs the lock. It is not recursive.

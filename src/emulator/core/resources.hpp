@@ -7,7 +7,7 @@
 namespace ptrkind::emulator {
 
 enum class Place { kDevice, kHost, kManaged };
-enum class Type { kDriver, kDevice, kContext, kStream, kEvent, kPool, kModule, kPhysical };
+enum class Type { kDriver, kDevice, kContext, kStream, kEvent, kPool, kModule, kPhysical, kGraph };
 
 // A set of those who may touch some memory: bit n for device n, and one for the CPU.
 using Accessors = uint32_t;

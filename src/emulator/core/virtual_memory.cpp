@@ -1,5 +1,7 @@
 #include "emulator/core/virtual_memory.hpp"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <map>
 #include <utility>
@@ -42,6 +44,11 @@ uintptr_t reserve_addresses(Driver driver, size_t size, size_t alignment) {
   return_block(
       {block.size > size ? block.address + size : 0, block.size - size, block.shadow + size});
   block.size = size;
+  // Up to ROCm 6.3 the CPU finds ordinary memory there, whatever the GPUs find.
+  if (vendor_of(driver) == kHip && is_rocm(52, 63)) {
+    open_pages(block.address, size);
+    if (size >= size_t{2} << 20) madvise(to_pointer(block.address), size, MADV_HUGEPAGE);
+  }
   reservations_of(driver).emplace(block.address, block);
   return block.address;
 }
@@ -50,6 +57,7 @@ bool free_addresses(Driver driver, uintptr_t base, size_t size) {
   const Block *block = find_reservation(driver, base);
   if (block == nullptr || block->address != base || block->size != size) return false;
   if (overlaps(driver, base, size)) return false;
+  close_pages(base, size);
   return_block(*block);
   reservations_of(driver).erase(base);
   return true;

@@ -155,8 +155,10 @@ int cuMemPoolSetAccess(Resource *pool, const AccessDescription *list, size_t cou
 }
 
 int cuMemPoolGetAccess(int *out, Resource *pool, const Location *location) {
-  return call(__func__, Needs::kInitialization,
-              [&] { return get_pool_access(kCuda, out, pool, location); });
+  return call(__func__, Needs::kInitialization, [&] {
+    if (switches().cuda_pool_access_spoils_capture) spoil_capture(kCuda);
+    return get_pool_access(kCuda, out, pool, location);
+  });
 }
 
 int cuMemAllocAsync(void **out, size_t size, Resource *stream) {

@@ -106,6 +106,7 @@ int check_query() {
   if (error == kSuccess && switches().cuda_query_makes_context && primary(0)->references == 0) {
     retain(primary(0));
   }
+  if (switches().cuda_query_spoils_capture) spoil_capture(kCuda);
   return error;
 }
 

@@ -16,11 +16,11 @@ int attribute_value(int attribute, int device) {
     case kDeviceCanMapHost:
     case kDeviceUnified:
     case kDeviceManaged:
-    case kDeviceConcurrent:
     case kDeviceCanRegister:
     case kDeviceVirtualMemory:
     case kDeviceFdHandles:
     case kDevicePools: return 1;
+    case kDeviceConcurrent: return emulated_release().cuda_has_concurrent_managed ? 1 : 0;
     case kDevicePciBus: return pci_bus(kCuda, device);
     case kDeviceUsesHostPointer: return switches().cuda_device_alias ? 0 : 1;
     case kDevicePageable:

@@ -25,7 +25,12 @@ bool is_mapping_attribute(int attribute) {
   return attribute >= kAttrMappingSize && attribute <= kAttrBlockId;
 }
 
+bool is_too_new(int attribute) {
+  return emulated_release().cuda_is_old && attribute >= kAttrAccessFlags;
+}
+
 bool is_plural_attribute(int attribute) {
+  if (is_too_new(attribute)) return false;
   return (attribute >= kAttrContext && attribute <= kAttrHostPointer) ||
          (attribute >= kAttrSyncMemops && attribute <= kAttrHandleTypes) || attribute == kAttrPool;
 }
@@ -123,7 +128,7 @@ int query_one(void *out, int attribute, uintptr_t address) {
   const bool known = is_plural_attribute(attribute) || attribute == kAttrRdmaCapable ||
                      attribute == kAttrAccessFlags ||
                      (is_mapping_attribute(attribute) && !switches().cuda_no_mapping_attributes);
-  if (out == nullptr || !known) return kInvalidValue;
+  if (out == nullptr || !known || is_too_new(attribute)) return kInvalidValue;
   if (const int error = check_context_for(attribute)) return error;
   const Allocation *allocation = look_up(address);
   const bool is_address = attribute == kAttrDevicePointer || attribute == kAttrHostPointer;

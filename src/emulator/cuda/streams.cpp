@@ -77,6 +77,19 @@ int cuStreamDestroy_v2(Resource *stream) {
 int cuStreamSynchronize(Resource *stream) { return wait_for_stream(__func__, stream); }
 int cuStreamQuery(Resource *stream) { return wait_for_stream(__func__, stream); }
 
+int cuStreamBeginCapture_v2(Resource *stream, int /*mode*/) {
+  return call(__func__, Needs::kHealthyDevice, [&] { return begin_capture(kCuda, stream); });
+}
+
+int cuStreamEndCapture(Resource *stream, Resource **graph) {
+  return call(__func__, Needs::kHealthyDevice, [&] { return end_capture(kCuda, stream, graph); });
+}
+
+int cuGraphDestroy(Resource *graph) {
+  return releasing_call(__func__, Needs::kInitialization,
+                        [&] { return destroy_handle(kCuda, Type::kGraph, graph); });
+}
+
 int cuEventCreate(Resource **out, unsigned /*flags*/) {
   return call(__func__, Needs::kContext,
               [&] { return create_in_context(out, Type::kEvent, current_context()); });

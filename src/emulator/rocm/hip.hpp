@@ -2,9 +2,11 @@
 #pragma once
 
 #include "emulator/core/cuda_like.hpp"
+#include "emulator/rocm/rocm.hpp"
 
 // clang-format off
 #define PTRKIND_EMULATOR_HIP_CONSTANTS(X) \
+  X(kInvalidDevicePointer, hipErrorInvalidDevicePointer, 17) \
   X(kMallocSignal,         hipMallocSignalMemory, 2) \
   X(kDeviceConcurrent,     hipDeviceAttributeConcurrentManagedAccess, 9) \
   X(kDeviceDirectManaged,  hipDeviceAttributeDirectManagedMemAccessFromHost, 13) \
@@ -13,6 +15,7 @@
   X(kDevicePageable,       hipDeviceAttributePageableMemoryAccess, 65) \
   X(kDeviceHostPageTables, hipDeviceAttributePageableMemoryAccessUsesHostPageTables, 66) \
   X(kDevicePciBus,         hipDeviceAttributePciBusId, 67) \
+  X(kDevicePciDomain,      hipDeviceAttributePciDomainID, 69) \
   X(kDevicePools,          hipDeviceAttributeMemoryPoolsSupported, 88)
 
 #define PTRKIND_EMULATOR_HIP_5_CONSTANTS(X) \
@@ -49,7 +52,8 @@ struct PointerAttributes {
 int major_version();
 
 inline bool is_development() {
-  return major_version() >= 7 || (major_version() == 6 && switches().hip_development);
+  return (major_version() >= 7 && !is_rocm(52)) ||
+         (major_version() == 6 && switches().hip_development);
 }
 
 enum class Needs { kRuntime, kTable, kDevice };
@@ -62,6 +66,9 @@ int remember_result(int result);
 
 // Stands for the thread's current device.
 Resource *current_context();
+
+// As the original does after some harmless-looking calls.
+void crash_at_exit();
 
 // Gives blocks that were freed to a pool back to the device.
 void trim_pools();

@@ -45,7 +45,7 @@ int free_call(const char *function, void *ptr, bool to_pool) {
     if (to_pool && allocation->origin == Origin::kPool) {
       returned_blocks().push_back({allocation->base, allocation->id, {}});
     } else {
-      deallocate(allocation);
+      deallocate(allocation, stays_in_block(*allocation));
     }
     return kSuccess;
   });
@@ -53,7 +53,8 @@ int free_call(const char *function, void *ptr, bool to_pool) {
 
 // Releases up to 6.2 have pools and virtual memory on devices only.
 bool is_refused(const Properties *properties) {
-  return properties != nullptr && properties->location.type != kLocationDevice && !is_development();
+  return properties != nullptr && properties->location.type != kLocationDevice &&
+         !is_development() && !is_rocm(72);
 }
 
 }  // namespace
@@ -100,7 +101,7 @@ int hipFreeAsync(void *ptr, Resource * /*stream*/) { return free_call(__func__, 
 int hipHostRegister(void *ptr, size_t size, unsigned flags) {
   return call(__func__, Needs::kDevice, [&] {
     return register_host(on_current_device(Place::kHost, size, flags, Origin::kRegistered), ptr,
-                         switches().hip_device_alias);
+                         has_device_alias());
   });
 }
 
@@ -204,7 +205,11 @@ int hipMemAddressFree(void *ptr, size_t size) {
 
 int hipMemCreate(Resource **out, size_t size, const Properties *properties, uint64_t /*flags*/) {
   return call(__func__, Needs::kDevice, [&] {
-    return is_refused(properties) ? kInvalidValue : create_memory(kHip, out, size, properties);
+    if (is_refused(properties) || is_rocm(52, 60)) return kInvalidValue;
+    if (properties == nullptr || !is_rocm(72)) return create_memory(kHip, out, size, properties);
+    Properties here = *properties;  // 7.2 ignores the location.
+    here.location = {kLocationDevice, ordinal_of(kHip, current_context()->device)};
+    return create_memory(kHip, out, size, &here);
   });
 }
 
@@ -215,7 +220,8 @@ int hipMemRelease(Resource *physical) {
 }
 
 int hipMemMap(void *ptr, size_t size, size_t offset, Resource *physical, uint64_t /*flags*/) {
-  return call(__func__, Needs::kDevice, [&] { return map(kHip, ptr, size, offset, physical); });
+  return call(__func__, Needs::kDevice,
+              [&] { return is_rocm(61, 61) ? kSuccess : map(kHip, ptr, size, offset, physical); });
 }
 
 int hipMemUnmap(void *ptr, size_t size) {

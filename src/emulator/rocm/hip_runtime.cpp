@@ -11,6 +11,19 @@ namespace {
 
 thread_local int last_error = kSuccess;
 thread_local int current_ordinal = 0;
+thread_local bool has_device = false;
+
+// Up to 6.1, HIP's tables go at exit and HSA stays open. From 6.3, HIP closes HSA.
+bool is_torn_down = false;
+bool crashes_at_exit = false;
+const struct Teardown {
+  ~Teardown() {
+    const Lock lock;
+    is_torn_down = is_rocm(52) && is_open(kHip);
+    if (crashes_at_exit) std::abort();
+    if (is_torn_down && is_rocm(63)) state_of(kHsa).openings = 0;
+  }
+} teardown;
 
 // The list ends at the first entry that names no device.
 void apply_visible_devices() {
@@ -65,7 +78,10 @@ int change_peer_access(const char *function, int peer, bool enabled) {
 
 }  // namespace
 
+void crash_at_exit() { crashes_at_exit = true; }
+
 int start_and_check(Needs needs) {
+  if (is_torn_down) std::abort();
   if (in_state(kHip, PTRKIND_EMULATOR_SHUT_DOWN)) {
     if (!switches().hip_teardown_aborts) return kDeinitialized;
     (void)std::fputs("ptrkind emulator: HIP was called after its teardown\n", stderr);
@@ -80,6 +96,7 @@ int start_and_check(Needs needs) {
     apply_visible_devices();
   }
   if (visible_devices(kHip).empty()) return kNoDevice;
+  has_device = true;
   if (needs == Needs::kDevice && state_of(kHsa).inherited) return kNotInitialized;
   const bool sees_fault = needs == Needs::kDevice || (needs == Needs::kTable && is_development());
   return sees_fault && in_state(kHip, PTRKIND_EMULATOR_STICKY_ERROR) ? kIllegalAddress : kSuccess;
@@ -103,12 +120,22 @@ int hipInit(unsigned flags) {
 int hipRuntimeGetVersion(int *out) {
   return call(__func__, Needs::kRuntime, [&] {
     constexpr int kMinorVersions[] = {7, 2, 0};
-    return put(out, major_version() * 10000000 + kMinorVersions[major_version() - 5] * 100000);
+    const int minor =
+        is_rocm(52) ? emulated_release().rocm % 10 : kMinorVersions[major_version() - 5];
+    return put(out, major_version() * 10000000 + minor * 100000);
   });
 }
 
 int hipGetLastError() { return read_last_error(__func__, true); }
 int hipPeekAtLastError() { return read_last_error(__func__, false); }
+
+// Like the original, this only reads the thread's own state. It is not counted as a call.
+int hipGetStreamDeviceId(Resource *stream) {
+  if (stream == nullptr) return has_device ? current_ordinal : -1;
+  const Lock lock;
+  return find_resource(kHip, Type::kStream, stream) == nullptr ? -1
+                                                               : ordinal_of(kHip, stream->device);
+}
 
 int hipGetDeviceCount(int *out) {
   return call(__func__, Needs::kRuntime, [&] { return put(out, visible_devices(kHip).size()); });
@@ -127,6 +154,7 @@ int hipSetDevice(int ordinal) {
 int hipDeviceGetAttribute(int *out, int attribute, int ordinal) {
   return call(__func__, Needs::kRuntime, [&] {
     const int device = device_at(kHip, ordinal);
+    if (attribute == kDevicePciDomain && is_rocm(52, 52)) return kInvalidValue;
     return device < 0 ? kInvalidDevice : put(out, attribute_value(attribute, device));
   });
 }
@@ -186,6 +214,18 @@ int hipStreamSynchronize(Resource *stream) {
     if (result == kSuccess) trim_pools();
     return result;
   });
+}
+
+int hipStreamBeginCapture(Resource *stream, int /*mode*/) {
+  return call(__func__, Needs::kDevice, [&] { return begin_capture(kHip, stream); });
+}
+
+int hipStreamEndCapture(Resource *stream, Resource **graph) {
+  return call(__func__, Needs::kDevice, [&] { return end_capture(kHip, stream, graph); });
+}
+
+int hipGraphDestroy(Resource *graph) {
+  return releasing_call(__func__, [&] { return destroy_handle(kHip, Type::kGraph, graph); });
 }
 
 int hipMemcpy(void *dst, const void *src, size_t size, int /*kind*/) {

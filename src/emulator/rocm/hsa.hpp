@@ -3,6 +3,7 @@
 
 #include "emulator/core/copies.hpp"
 #include "emulator/core/virtual_memory.hpp"
+#include "emulator/rocm/rocm.hpp"
 
 // clang-format off
 #define PTRKIND_EMULATOR_HSA_CONSTANTS(X) \
@@ -50,6 +51,7 @@
   X(kReadWrite,         HSA_ACCESS_PERMISSION_RW, 3) \
   X(kTypeAllocated,     HSA_EXT_POINTER_TYPE_HSA, 1) \
   X(kTypeLocked,        HSA_EXT_POINTER_TYPE_LOCKED, 2) \
+  X(kTypeGraphics,      HSA_EXT_POINTER_TYPE_GRAPHICS, 3) \
   X(kTypeIpc,           HSA_EXT_POINTER_TYPE_IPC, 4)
 
 #define PTRKIND_EMULATOR_HSA_7_CONSTANTS(X) \
@@ -91,6 +93,12 @@ constexpr Accessors accessor_of(int device) {
 
 // Whether one agent can ever be given access to another's memory.
 bool can_reach(int device, int owner);
+
+bool has_access(const Allocation &allocation, int device);
+
+inline int owner_of(const Allocation &allocation) {
+  return allocation.place == Place::kDevice ? allocation.device : kCpuDevice;
+}
 
 struct PointerInfo {
   uint32_t size;

@@ -104,7 +104,8 @@ int hsa_shut_down() {
 
 int hsa_system_get_info(int attribute, void *out) {
   return query_call(__func__, [&] {
-    if (attribute == kSystemSvm || attribute == kSystemVirtual) return put(out, true);
+    if (attribute == kSystemSvm) return put(out, has_svm());
+    if (attribute == kSystemVirtual) return put(out, true);
     if (attribute != kSystemSvmDefault && attribute != kSystemXnack) return kInvalidArgument;
     return put(out, machine()->rocm_xnack);
   });

@@ -1,4 +1,4 @@
-// HSA's allocators, and what it says about a pointer, whether HSA or HIP allocated it.
+// Every way to obtain memory from HSA, and to give it back.
 #include <algorithm>
 #include <cstring>
 #include <set>
@@ -23,70 +23,6 @@ std::multiset<uintptr_t> &nested_locks() {
   return *locks;
 }
 
-int owner_of(const Allocation &allocation) {
-  return allocation.place == Place::kDevice ? allocation.device : kCpuDevice;
-}
-
-PointerInfo unowned(uintptr_t base, size_t size, bool registered) {
-  return {0, kTypeReserved, base, base, size, nullptr, 0, 0, registered};
-}
-
-PointerInfo describe_allocation(const Allocation &allocation) {
-  const uintptr_t base = allocation.base;
-  const bool fine = allocation.place == Place::kHost || (allocation.flags & kHipFineGrained) != 0;
-  PointerInfo info{};
-  info.type = kTypeAllocated;
-  info.agent_base = base;
-  info.host_base = allocation.cpu_can_access() ? base : 0;
-  info.bytes = allocation.size;
-  info.owner = agent_of(owner_of(allocation));
-  info.global_flags = fine ? kFineGrained : kCoarseGrained;
-  if (allocation.origin == Origin::kIpc) info.type = kTypeIpc;
-  if (allocation.origin == Origin::kVirtual) info.type = kTypeVirtual;
-  if (allocation.origin == Origin::kRegistered || allocation.origin == Origin::kDeviceAlias) {
-    info.type = kTypeLocked;
-    info.owner = agent_of(0);  // a GPU, though the memory is the host's
-    if (allocation.origin == Origin::kDeviceAlias) {
-      info.host_base = allocation.twin;
-    } else if (allocation.twin != 0) {
-      info.agent_base = allocation.twin;
-    }
-  }
-  return info;
-}
-
-PointerInfo describe_address(const Allocation *allocation, uintptr_t address) {
-  if (allocation == nullptr) {  // the original takes the end of a reservation to be inside it
-    const Allocation *before = find(kHsa, address - 1);
-    if (before != nullptr && before->place == Place::kManaged) allocation = before;
-  }
-  if (allocation == nullptr ||
-      (allocation->origin == Origin::kVirtual && switches().hsa_vmm_is_reserved)) {
-    const Block *reservation = find_reservation(kHsa, address);
-    return reservation != nullptr ? unowned(reservation->address, reservation->size, true)
-                                  : PointerInfo{};
-  }
-  if (allocation->place == Place::kManaged) {
-    return switches().hsa_managed_unknown ? PointerInfo{}
-                                          : unowned(allocation->base, allocation->size, false);
-  }
-  PointerInfo info = describe_allocation(*allocation);
-  if (info.type == kTypeVirtual && switches().hsa_vmm_base_is_pointer) {
-    info.agent_base = info.host_base = address;
-  }
-  return info;
-}
-
-bool has_access(const Allocation &allocation, int device) {
-  if ((allocation.access & accessor_of(device)) != 0) return true;
-  if (device == kCpuDevice || allocation.origin == Origin::kVirtual) return false;
-  if (allocation.place != Place::kDevice) return allocation.driver == kHip;
-  const bool follows_peer_access = allocation.driver == kHip && allocation.origin != Origin::kPool;
-  return device == allocation.device ||
-         (follows_peer_access &&
-          (builtin(kHip, Type::kContext, device)->access & device_bit(allocation.device)) != 0);
-}
-
 int grant(Allocation &allocation, const Agent *agents, size_t count) {
   for (size_t i = 0; i < count; ++i) {
     if (!is_agent(agents[i])) return kInvalidAgent;
@@ -101,7 +37,7 @@ int end_allocation(const char *function, void *ptr, Origin origin) {
   const auto end = [&] {
     Allocation *allocation = find_base(kHsa, to_address(ptr));
     if (allocation == nullptr || allocation->origin != origin) return kInvalidAllocation;
-    deallocate(allocation);
+    deallocate(allocation, stays_in_block(*allocation));
     return kSuccess;
   };
   return kernel_call(function, end, Effect::kReleases);
@@ -117,31 +53,17 @@ Place place_of(Pool pool) { return device_of(pool) == kCpuDevice ? Place::kHost 
 
 }  // namespace
 
-extern "C" {
-
-int hsa_amd_pointer_info(const void *ptr, PointerInfo *out, void *(*allocate_list)(size_t),
-                         uint32_t *count, Agent **list) {
-  Agent agents[kDeviceCount + 1];
-  uint32_t found = 0;
-  const bool lists = allocate_list != nullptr && count != nullptr && list != nullptr;
-  const int status = query_call(__func__, [&] {
-    if (ptr == nullptr || out == nullptr || out->size == 0) return kInvalidArgument;
-    const Allocation *allocation = find(kHsa, to_address(ptr));
-    PointerInfo info = describe_address(allocation, to_address(ptr));
-    if (allocation != nullptr && switches().hsa_unknown_type) info.type = kUndefinedType;
-    info.size = std::min<uint32_t>(out->size, sizeof info);
-    std::memcpy(static_cast<void *>(out), &info, info.size);
-    for (int device = kCpuDevice; lists && info.owner != 0 && device < kDeviceCount; ++device) {
-      if (has_access(*allocation, device)) agents[found++] = agent_of(device);
-    }
-    return kSuccess;
-  });
-  if (status != kSuccess || !lists) return status;
-  *list = static_cast<Agent *>(allocate_list(sizeof agents));
-  if (*list == nullptr) return kOutOfResources;
-  std::copy_n(agents, found, *list);
-  return put(count, found);
+bool has_access(const Allocation &allocation, int device) {
+  if ((allocation.access & accessor_of(device)) != 0) return true;
+  if (device == kCpuDevice || allocation.origin == Origin::kVirtual) return false;
+  if (allocation.place != Place::kDevice) return allocation.driver == kHip;
+  const bool follows_peer_access = allocation.driver == kHip && allocation.origin != Origin::kPool;
+  return device == allocation.device ||
+         (follows_peer_access &&
+          (builtin(kHip, Type::kContext, device)->access & device_bit(allocation.device)) != 0);
 }
+
+extern "C" {
 
 int hsa_amd_memory_pool_allocate(Pool pool, size_t size, uint32_t /*flags*/, void **out) {
   return kernel_call(__func__, [&] {
@@ -182,7 +104,7 @@ int hsa_amd_memory_lock(void *ptr, size_t size, const Agent *agents, int count, 
     }
     if (count == 0) locked->access |= kAllDevices;
     grant(*locked, agents, static_cast<size_t>(count));
-    if (switches().hip_device_alias) add_device_alias(*locked);
+    if (has_device_alias()) add_device_alias(*locked);
     return put(out, locked->twin != 0 ? locked->twin : base);
   });
 }
@@ -241,6 +163,7 @@ int hsa_amd_ipc_memory_detach(void *ptr) { return end_allocation(__func__, ptr, 
 
 int hsa_amd_vmem_address_reserve(void **out, size_t size, uint64_t /*hint*/, uint64_t /*flags*/) {
   return kernel_call(__func__, [&] {
+    if (is_rocm(52, 52)) return kError;  // The original lacks these functions.
     const uintptr_t base = out == nullptr ? 0 : reserve_addresses(kHsa, size, 0);
     return base == 0 ? kInvalidArgument : put(out, base);
   });
@@ -254,6 +177,7 @@ int hsa_amd_vmem_handle_create(Pool pool, size_t size, int /*type*/, uint64_t /*
                                Resource **out) {
   return kernel_call(__func__, [&] {
     if (out == nullptr || !allocates(pool)) return kInvalidArgument;
+    if (is_rocm(52) && place_of(pool) == Place::kHost) return kInvalidArgument;
     Resource *physical = create_physical(kHsa, place_of(pool), std::max(device_of(pool), 0), size);
     return physical == nullptr ? kInvalidArgument : put(out, physical);
   });
@@ -294,8 +218,34 @@ int hsa_amd_vmem_get_access(void *ptr, int *out, Agent agent) {
   return query_call(__func__, [&] {
     if (!is_agent(agent)) return kInvalidAgent;
     const Allocation *mapping = find_mapping(kHsa, to_address(ptr));
+    if (mapping == nullptr && is_rocm(52)) mapping = find_mapping(kHsa, to_address(ptr) - 1);
+    if (const Allocation *block = find(kHsa, to_address(ptr));
+        block != nullptr && block->origin == Origin::kPool && is_rocm(72)) {
+      mapping = block;
+    }
     if (mapping == nullptr) return kInvalidAllocation;
+    if (agent == kCpuHandle && is_rocm(52)) return kInvalidAgent;
     return put(out, has_access(*mapping, device_of(agent)) ? kReadWrite : 0);
+  });
+}
+
+// Only at the very start of a mapping.
+int hsa_amd_vmem_retain_alloc_handle(Resource **out, void *ptr) {
+  return query_call(__func__, [&] {
+    const Allocation *mapping = find_mapping(kHsa, to_address(ptr));
+    if (mapping == nullptr || mapping->base != to_address(ptr)) return kInvalidAllocation;
+    if (out != nullptr) retain(mapping->owner);
+    return put(out, mapping->owner);
+  });
+}
+
+int hsa_amd_vmem_get_alloc_properties_from_handle(Resource *physical, Pool *pool, int *type) {
+  return query_call(__func__, [&] {
+    constexpr int kPinned = 1;
+    if (find_resource(kHsa, Type::kPhysical, physical) == nullptr) return kInvalidAllocation;
+    put(type, kPinned);
+    return put(pool, physical->place == Place::kHost ? kCpuHandle + kFinePool
+                                                     : agent_of(physical->device) + kCoarsePool);
   });
 }
 

@@ -21,6 +21,7 @@
   X(kGpu,                ZE_DEVICE_TYPE_GPU, 1) \
   X(kIsSubdevice,        ZE_DEVICE_PROPERTY_FLAG_SUBDEVICE, 2) \
   X(kCapReadWrite,       ZE_MEMORY_ACCESS_CAP_FLAG_RW, 1) \
+  X(kStypePeerBandwidth, ZE_STRUCTURE_TYPE_DEVICE_P2P_BANDWIDTH_EXP_PROPERTIES, 0x2000a) \
   X(kPeerAccess,         ZE_DEVICE_P2P_PROPERTY_FLAG_ACCESS, 1) \
   X(kPeerAtomics,        ZE_DEVICE_P2P_PROPERTY_FLAG_ATOMICS, 2) \
   X(kQueueComputes,      ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COMPUTE, 1) \

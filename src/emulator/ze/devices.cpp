@@ -1,7 +1,11 @@
 // Initialisation, drivers, devices and contexts.
+#include <dlfcn.h>
+
 #include <algorithm>
+#include <cstdlib>
 #include <cstring>
 #include <iterator>
+#include <utility>
 #include <vector>
 
 #include "emulator/ze/driver.hpp"
@@ -42,7 +46,17 @@ int enumerate(const std::vector<Handle> &handles, uint32_t *count, Handle *out) 
   return put(count, *count == 0 ? handles.size() : written);
 }
 
+// Intel's driver does this once, at the first request for its handles.
+void open_profiler() {
+  if (std::exchange(state_of(kZe).has_given_handles, true)) return;
+  if (std::getenv("ZET_ENABLE_PROGRAM_INSTRUMENTATION") == nullptr) return;
+  void *profiler = dlopen("libgtpin.so", RTLD_LAZY);
+  void *open = profiler == nullptr ? nullptr : dlsym(profiler, "OpenGTPin");
+  if (open != nullptr) reinterpret_cast<unsigned (*)(void *)>(open)(nullptr);
+}
+
 int enumerate_drivers(uint32_t *count, Handle *out) {
+  if (out != nullptr && count != nullptr && *count != 0) open_profiler();
   std::vector<Handle> drivers{builtin(kZe, Type::kDriver, 0)};
   if (switches().ze_two_drivers) drivers.push_back(builtin(kZe, Type::kDriver, 1));
   return enumerate(drivers, count, out);
@@ -105,6 +119,17 @@ int zeInitDrivers(uint32_t *count, Handle *out, const Description *description) 
 
 int zeDriverGet(uint32_t *count, Handle *out) {
   return call(__func__, [&] { return enumerate_drivers(count, out); });
+}
+
+extern "C" Resource *zerGetDefaultContext() {
+  const Lock lock;
+  static Resource *const context = create_resource(kZe, Type::kContext, 0);
+  return context;
+}
+
+extern "C" Handle zerTranslateIdentifierToDeviceHandle(uint32_t index) {
+  const Lock lock;
+  return index < kDeviceCount ? device_handle(static_cast<int>(index)) : nullptr;
 }
 
 int zeDriverGetApiVersion(Handle driver, int *out) {
@@ -189,15 +214,24 @@ int zeDeviceGetP2PProperties(Handle device, Handle peer, Description *out) {
   return device_call(__func__, device, out, [&](int index) {
     if (!is_device(peer)) return kInvalidHandle;
     const Link link = link_between(index, peer->device);
+    auto *bandwidth = static_cast<Description *>(const_cast<void *>(out->next));
+    if (bandwidth != nullptr && bandwidth->stype == kStypePeerBandwidth) {
+      bandwidth->flags = link == Link::kFast ? 20 : 0;  // the logical bandwidth lies there
+    }
+    const bool has_atomics = link == Link::kFast || emulated_release().intel == 22;
     return put(&out->flags,
-               (link != Link::kNone ? kPeerAccess : 0) | (link == Link::kFast ? kPeerAtomics : 0));
+               link == Link::kNone ? 0 : kPeerAccess | (has_atomics ? kPeerAtomics : 0));
   });
 }
 
 int zeDeviceCanAccessPeer(Handle device, Handle peer, uint8_t *out) {
   return device_call(__func__, device, out, [&](int index) {
-    return is_device(peer) ? put(out, link_between(index, peer->device) != Link::kNone)
-                           : kInvalidHandle;
+    if (!is_device(peer)) return kInvalidHandle;
+    // Intel's driver allocates on both cards for a trial copy.
+    if (emulated_release().intel != 0 && root_of(index) != root_of(peer->device)) {
+      counters_of(kZe).allocations += 2;
+    }
+    return put(out, link_between(index, peer->device) != Link::kNone);
   });
 }
 
@@ -220,7 +254,11 @@ int zeContextCreate(Handle driver, const Description *description, Resource **ou
 int zeContextDestroy(Resource *context) {
   const auto destroy = [&] {
     if (!is_live(Type::kContext, context)) return kInvalidHandle;
-    deallocate_if(kZe, [&](const Allocation &own) { return own.context == context; });
+    if (emulated_release().intel != 0) {
+      ++context->uses;  // Intel's driver leaves the context's memory alive.
+    } else {
+      deallocate_if(kZe, [&](const Allocation &own) { return own.context == context; });
+    }
     return succeeds_if(release(context));
   };
   return call(__func__, destroy, Effect::kReleases);

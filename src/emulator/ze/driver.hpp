@@ -2,6 +2,8 @@
 // driver and the stand-in for the loader, so they keep no state of their own.
 #pragma once
 
+#include <cstdlib>
+
 #include "emulator/core/copies.hpp"
 #include "emulator/core/virtual_memory.hpp"
 #include "emulator/ze/abi.hpp"
@@ -31,6 +33,7 @@ inline bool is_live(Type type, const Resource *handle) {
 template <typename Body>
 int call(const char *function, Body body, Effect effect = Effect::kOrdinary) {
   return enter(kZe, function, effect, [&]() -> int {
+    if (state_of(kZe).is_finalized) std::abort();
     const bool open = is_open(kZe) && !in_state(kZe, PTRKIND_EMULATOR_SHUT_DOWN);
     return open ? body() : kUninitialized;
   });

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cstring>
 #include <utility>
+#include <vector>
 
 #include "emulator/ze/driver.hpp"
 
@@ -10,6 +11,7 @@ namespace {
 
 constexpr int kNoDevice = -1;
 constexpr size_t kLargestPooledBlock = size_t{1} << 20;
+constexpr size_t kPoolSize = size_t{2} << 20;
 constexpr uint64_t kFirstPoolId = 0xf0000000;
 constexpr uintptr_t kExtendedHeap = 0xff00000000000000;
 
@@ -18,6 +20,30 @@ constexpr unsigned kPooled = 0x100;
 
 int driver_of(const Allocation &allocation) {
   return static_cast<int>(allocation.flags & ~kPooled);
+}
+
+bool pools_blocks() { return switches().ze_pooled || emulated_release().intel_pools; }
+
+// Wrappers of the application's pages that the driver keeps after zeMemFree, for good.
+std::vector<Allocation> &kept_wrappers() {
+  static auto *const wrappers = new std::vector<Allocation>;
+  return *wrappers;
+}
+
+const Allocation *or_kept_wrapper(const Allocation *allocation, const void *ptr) {
+  for (const Allocation &wrapper : kept_wrappers()) {
+    const bool is_nearer = allocation == nullptr || wrapper.base > allocation->base;
+    if (is_nearer && to_address(ptr) - wrapper.base < wrapper.size) allocation = &wrapper;
+  }
+  return allocation;
+}
+
+size_t page_size_of(const Allocation &allocation) {
+  if (allocation.origin == Origin::kIpc) return 0;
+  if (allocation.place != Place::kHost) return granularity(kZe);
+  const bool is_large = allocation.origin == Origin::kVirtual ||
+                        (emulated_release().intel == 26 && !allocation.borrows_memory());
+  return is_large ? size_t{2} << 20 : page_size();
 }
 
 void assign(Allocation &allocation, Resource *context) {
@@ -33,7 +59,8 @@ Allocation *look_up(const Resource *context, const void *ptr) {
     return switches().ze_imported_type ? allocation : nullptr;
   }
   if (switches().ze_per_context && allocation->context != context) return nullptr;
-  return allocation->context->references > 0 ? allocation : nullptr;
+  const bool outlives_context = emulated_release().intel != 0 && !state_of(kZe).inherited;
+  return allocation->context->references > 0 || outlives_context ? allocation : nullptr;
 }
 
 int type_of(const Allocation &allocation) {
@@ -65,7 +92,7 @@ int allocate_in(Resource *context, Place place, size_t size, size_t alignment, H
   Allocation request = describe(kZe, place, size, index);
   assign(request, context);
   uint64_t id = held_id(request);
-  if (switches().ze_pooled && place != Place::kManaged && size <= kLargestPooledBlock) {
+  if (pools_blocks() && place != Place::kManaged && size <= kLargestPooledBlock) {
     request.flags |= kPooled;
     id = kFirstPoolId + static_cast<uint64_t>(index - kNoDevice);
   }
@@ -102,6 +129,9 @@ int end_allocation(const char *function, Resource *context, const void *ptr, boo
     if (imported ? allocation->origin != Origin::kIpc
                  : !plain && allocation->origin != Origin::kSystemMapping) {
       return kInvalidArgument;
+    }
+    if (allocation->origin == Origin::kSystemMapping && emulated_release().intel_pools) {
+      kept_wrappers().push_back(*allocation);
     }
     deallocate(allocation,
                plain && (switches().ze_held_for_reuse || (allocation->flags & kPooled) != 0));
@@ -146,7 +176,8 @@ int zeMemAllocHost(Resource *context, const Description *description, size_t siz
   return context_call(__func__, context, [&] {
     if (description == nullptr || out == nullptr) return kInvalidPointer;
     const auto *mapping = static_cast<const SystemMapping *>(description->next);
-    if (mapping == nullptr || mapping->stype != kStypeSystemMapping) {
+    if (mapping == nullptr || mapping->stype != kStypeSystemMapping ||
+        emulated_release().intel == 22) {
       return allocate_in(context, Place::kHost, size, alignment, nullptr, out);
     }
     Allocation request = describe(kZe, Place::kHost, size, kNoDevice, Origin::kSystemMapping);
@@ -176,12 +207,12 @@ int zeMemGetAllocProperties(Resource *context, const void *ptr, AllocationProper
   return context_call(__func__, context, [&] {
     if (out == nullptr) return kInvalidPointer;
     if (out->stype != kStypeAllocation) return kInvalidArgument;
-    const Allocation *allocation = look_up(context, ptr);
+    const Allocation *allocation = or_kept_wrapper(look_up(context, ptr), ptr);
     if (allocation == nullptr) return put(&out->type, kTypeUnknown);  // and nothing else
     const bool on_host = allocation->place == Place::kHost;
     out->type = type_of(*allocation);
     out->id = static_cast<uint32_t>(allocation->id);
-    out->page_size = on_host ? page_size() : granularity(kZe);
+    out->page_size = page_size_of(*allocation);
     const bool has_device = !on_host && allocation->device != kNoDevice;
     put(device, has_device ? device_handle(allocation->device) : nullptr);
     return kSuccess;
@@ -190,9 +221,10 @@ int zeMemGetAllocProperties(Resource *context, const void *ptr, AllocationProper
 
 int zeMemGetAddressRange(Resource *context, const void *ptr, void **base, size_t *size) {
   return context_call(__func__, context, [&] {
-    const Allocation *allocation = look_up(context, ptr);
+    const Allocation *allocation = or_kept_wrapper(look_up(context, ptr), ptr);
     if (allocation == nullptr || (allocation->freed && (allocation->flags & kPooled) != 0)) {
-      return switches().ze_range_error_unknown ? kUnknownError : kAddressNotFound;
+      return switches().ze_range_error_unknown || emulated_release().intel == 22 ? kUnknownError
+                                                                                 : kAddressNotFound;
     }
     put(base, to_pointer(allocation->base));
     put(size, allocation->size);
@@ -204,7 +236,7 @@ int zeMemGetIpcHandle(Resource *context, const void *ptr, void *out) {
   return context_call(__func__, context, [&] {
     const Allocation *allocation = look_up(context, ptr);
     if (out == nullptr || allocation == nullptr || allocation->origin != Origin::kPlain ||
-        allocation->place == Place::kManaged) {
+        (allocation->place == Place::kManaged && emulated_release().intel == 0)) {
       return kInvalidArgument;
     }
     const IpcHandle handle{allocation->base, allocation->id, {}};
@@ -223,7 +255,12 @@ int zeMemOpenIpcHandle(Resource *context, Handle device, IpcHandle handle, uint3
     if (!is_device_of(context->device, device)) return kInvalidHandle;
     const Allocation *source = find_exported(kZe, handle.base, handle.id);
     if (source == nullptr || out == nullptr) return kInvalidArgument;
-    Allocation *opened = open_exported(*source, kZe, device->device);
+    Allocation whole = *source;  // Intel's driver shares a whole buffer, which may be a pool.
+    if (emulated_release().intel != 0 && source->place == Place::kDevice) {
+      whole.size =
+          round_up(whole.size, (whole.flags & kPooled) != 0 ? kPoolSize : granularity(kZe));
+    }
+    Allocation *opened = open_exported(whole, kZe, device->device);
     if (opened == nullptr) return kOutOfDeviceMemory;
     assign(*opened, context);
     return put(out, to_pointer(opened->base));
@@ -240,6 +277,7 @@ int zeVirtualMemQueryPageSize(Resource *context, Handle /*device*/, size_t /*siz
 
 int zeVirtualMemReserve(Resource *context, const void * /*hint*/, size_t size, void **out) {
   return context_call(__func__, context, [&] {
+    if (emulated_release().intel == 22) return kUnsupportedFeature;
     if (out == nullptr) return kInvalidPointer;
     const uintptr_t base = reserve_addresses(kZe, size, 0);
     return base == 0 ? kUnsupportedSize : put(out, to_pointer(base));
@@ -294,6 +332,7 @@ int zeVirtualMemGetAccessAttribute(Resource *context, const void *ptr, size_t /*
                                    size_t *extent) {
   return context_call(__func__, context, [&] {
     if (access == nullptr || extent == nullptr) return kInvalidPointer;
+    if (emulated_release().intel == 22) return kUnsupportedFeature;
     const Allocation *mapping = look_up(context, ptr);
     if (mapping == nullptr || mapping->origin != Origin::kVirtual) return kInvalidArgument;
     *access = (mapping->access & kAllDevices) != 0 ? kAccessReadWrite : kAccessNone;

@@ -1,4 +1,4 @@
-// The driver's only exports: the getters through which a loader finds its functions.
+// The driver library: the getters through which a loader finds its functions, and its end.
 #include <algorithm>
 #include <cstring>
 
@@ -30,6 +30,11 @@ int fill_table(const char *name, int version, void **table) {
     }
   }
   return kSuccess;
+}
+
+__attribute__((destructor)) void finalize() {
+  const Lock lock;
+  state_of(kZe).is_finalized = emulated_release().intel != 0 && is_open(kZe);
 }
 
 }  // namespace

@@ -17,32 +17,21 @@ namespace ptrkind::hip {
 PTRKIND_HIP_CONSTANTS(CHECK_CONSTANT)
 PTRKIND_HIP_REQUIRED(CHECK_PROTOTYPE)
 PTRKIND_HIP_OPTIONAL(CHECK_PROTOTYPE)
-#if HIP_VERSION_MAJOR < 6
-PTRKIND_HIP_5_CONSTANTS(CHECK_CONSTANT)
-#else
-PTRKIND_HIP_6_CONSTANTS(CHECK_CONSTANT)
-#endif
 
 PTRKIND_HIP_TRANSFER_CONSTANTS(CHECK_CONSTANT)
 PTRKIND_HIP_TRANSFER_REQUIRED(CHECK_PROTOTYPE)
 
-// The backend and the emulator each declare it.
-template <class Ours>
-struct CheckAttributes {
-  CHECK_SIZE(Ours, hipPointerAttribute_t)
-  CHECK_MEMBER(Ours, type, hipPointerAttribute_t, TYPE_MEMBER)
-  CHECK_MEMBER(Ours, device, hipPointerAttribute_t, device)
-  CHECK_MEMBER(Ours, device_pointer, hipPointerAttribute_t, devicePointer)
-  CHECK_MEMBER(Ours, host_pointer, hipPointerAttribute_t, hostPointer)
-  CHECK_MEMBER(Ours, is_managed, hipPointerAttribute_t, isManaged)
-  CHECK_MEMBER(Ours, allocation_flags, hipPointerAttribute_t, allocationFlags)
-};
-template struct CheckAttributes<PointerAttributes>;
-template struct CheckAttributes<emulator::hip::PointerAttributes>;
-
 }  // namespace ptrkind::hip
 
 namespace ptrkind::emulator::hip {
+
+CHECK_SIZE(PointerAttributes, hipPointerAttribute_t)
+CHECK_MEMBER(PointerAttributes, type, hipPointerAttribute_t, TYPE_MEMBER)
+CHECK_MEMBER(PointerAttributes, device, hipPointerAttribute_t, device)
+CHECK_MEMBER(PointerAttributes, device_pointer, hipPointerAttribute_t, devicePointer)
+CHECK_MEMBER(PointerAttributes, host_pointer, hipPointerAttribute_t, hostPointer)
+CHECK_MEMBER(PointerAttributes, is_managed, hipPointerAttribute_t, isManaged)
+CHECK_MEMBER(PointerAttributes, allocation_flags, hipPointerAttribute_t, allocationFlags)
 
 PTRKIND_EMULATOR_HIP_CONSTANTS(CHECK_CONSTANT)
 #if HIP_VERSION_MAJOR < 6

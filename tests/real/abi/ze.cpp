@@ -79,11 +79,6 @@ template struct CheckLayouts<emulator::ze::Description, emulator::ze::Allocation
                              emulator::ze::DeviceProperties, emulator::ze::AccessProperties,
                              emulator::ze::QueueDescription>;
 
-CHECK_SIZE(PeerProperties, ze_device_p2p_properties_t)
-CHECK_MEMBER(PeerProperties, stype, ze_device_p2p_properties_t, stype)
-CHECK_MEMBER(PeerProperties, next, ze_device_p2p_properties_t, pNext)
-CHECK_MEMBER(PeerProperties, flags, ze_device_p2p_properties_t, flags)
-
 CHECK_SIZE(PciProperties, ze_pci_ext_properties_t)
 CHECK_MEMBER(PciProperties, stype, ze_pci_ext_properties_t, stype)
 CHECK_MEMBER(PciProperties, next, ze_pci_ext_properties_t, pNext)
@@ -149,3 +144,13 @@ CHECK_SIZE(PciProperties, ze_pci_ext_properties_t)
 CHECK_MEMBER(PciProperties, address, ze_pci_ext_properties_t, address)
 
 }  // namespace ptrkind::emulator::ze
+
+namespace ptrkind::transfer::ze {
+
+CHECK_SIZE(PeerProperties, ze_device_p2p_properties_t)
+CHECK_MEMBER(PeerProperties, next, ze_device_p2p_properties_t, pNext)
+CHECK_SIZE(PeerBandwidth, ze_device_p2p_bandwidth_exp_properties_t)
+CHECK_MEMBER(PeerBandwidth, logical, ze_device_p2p_bandwidth_exp_properties_t, logicalBandwidth)
+CHECK_MEMBER(PeerBandwidth, physical, ze_device_p2p_bandwidth_exp_properties_t, physicalBandwidth)
+
+}  // namespace ptrkind::transfer::ze

@@ -1,0 +1,33 @@
+// Mappings in reserved addresses. HSA has a type for them only from ROCm 7.2, and never gives a
+// mapping's base.
+#pragma once
+
+#include "hip/hip_calls.hpp"
+
+namespace ptrkind::hip {
+
+enum class Mapped : uint8_t { no, on_a_gpu, somewhere };
+
+// The result is HSA's.
+int check_mapped(Instance &rocm, uintptr_t address, hsa::Handle cpu, Mapped &out);
+
+// Before ROCm 7.2: goes down page by page to the start of the mapping, which alone tells its
+// owner. 0 if that fails.
+uintptr_t search_mapping(Instance &rocm, uintptr_t address, uintptr_t reservation,
+                         const Agent *&owner);
+
+// Likewise, up to its end. 0 if that fails.
+uintptr_t search_mapping_end(Instance &rocm, uintptr_t address, hsa::Handle cpu);
+
+// From ROCm 7.2, where HIP's pools are mappings too. Sets the origin, the id and the bounds, or
+// leaves what cannot be known.
+void describe_typed_mapping(Instance &rocm, const void *ptr, const hsa::PointerInfo &info,
+                            ptrkind_allocation &out);
+
+inline void set_id(ptrkind_allocation &out, const Record &record) {
+  if (!record.known) return;
+  out.id = record.id;
+  out.id_quality = PTRKIND_ID_WRAPS;
+}
+
+}  // namespace ptrkind::hip

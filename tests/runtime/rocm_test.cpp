@@ -1,0 +1,252 @@
+// What ROCm's releases hide, and which of their getters do harm.
+#include <array>
+#include <future>
+
+#include <ptrkind/transfer.h>
+
+#include "query/reservation.hpp"
+#include "runtime/subject.hpp"
+
+namespace ptrkind::testing {
+namespace {
+
+constexpr size_t kSlot = Reservation::kSlot;
+
+ptrkind_status range_status(const void *ptr, size_t size) {
+  ptrkind_attr attr;
+  return ptrkind_query_range(ptr, size, &attr);
+}
+
+void expect_bounds(const void *ptr, const void *base, size_t size) {
+  const ptrkind_allocation allocation = allocation_at(ptr);
+  EXPECT_EQ(allocation.base, base);
+  EXPECT_EQ(allocation.size, size);
+}
+
+class Rocm : public SubjectTest {
+ protected:
+  // HIP 5 and 6 cannot be asked until the application has read it.
+  class PendingError {
+   public:
+    PendingError() { EXPECT_NE(code_, 0); }
+    ~PendingError() { EXPECT_EQ(driver().call("hipGetLastError"), code_); }
+
+   private:
+    int code_ = driver().call("hipSetDevice", 99);
+  };
+
+  static int release() {
+    int version = 0;
+    driver().check("hipRuntimeGetVersion", &version);
+    return version / 10000000 * 10 + version / 100000 % 100;
+  }
+};
+
+TEST_P(Rocm, AMappingIsDeviceMemoryWithItsGpuAndBoundsWhoeverMadeIt) {
+  const int last = last_device();
+  for (const Vendor maker : {vendor(), Vendor::hsa}) {
+    SCOPED_TRACE(name_of(maker));
+    std::optional<Buffer> mapping;
+    try {
+      mapping.emplace(maker, Memory::virtual_device, kSlot, last);
+    } catch (const Error &error) {
+      EXPECT_LT(release(), maker == Vendor::hsa ? 60 : 63);
+      if (not_checked_if(true, error.what())) continue;
+    }
+    const auto expect_all = [&] {
+      expect_meaning(*mapping, meaning_of(mapping->memory_case()));
+      EXPECT_THAT(mapping->at(kSlot - 1), IsDevice(backend(), last));
+      EXPECT_EQ(allocation_at(mapping->data()).origin, PTRKIND_ORIGIN_VIRTUAL);
+      expect_bounds(mapping->at(kSlot / 2), mapping->data(), kSlot);
+    };
+    expect_all();
+    const PendingError pending;
+    expect_all();
+  }
+}
+
+TEST_P(Rocm, NeighbouringMappingsKeepTheirOwnBoundsAndAHoleIsNotHost) {
+  if (not_checked_if(!try_buffer(Memory::virtual_device), "HIP maps nothing")) return;
+  if (not_checked_if(release() < 63, "HIP grants no access to a part of a reservation")) return;
+  const int last = last_device();
+  Reservation reservation(vendor(), 4);
+  driver().check("hipSetDevice", last);
+  reservation.map(1, Reservation::device(last));
+  reservation.map(2, Reservation::device(last));
+  driver().check("hipSetDevice", 0);
+  const auto expect_all = [&] {
+    for (const size_t slot : {1U, 2U}) {
+      expect_bounds(reservation.slot(slot), reservation.slot(slot), kSlot);
+      expect_bounds(offset_by(reservation.slot(slot), kSlot - 1), reservation.slot(slot), kSlot);
+    }
+    expect_unknown(reservation.slot(0), PTRKIND_ERROR_UNCONFIRMED);
+    expect_unknown(reservation.slot(3), PTRKIND_ERROR_UNCONFIRMED);
+    EXPECT_OK(range_status(reservation.slot(1), 2 * kSlot));
+    EXPECT_EQ(range_status(reservation.slot(1), 2 * kSlot + 1), PTRKIND_ERROR_HOLE);
+  };
+  expect_all();
+  const PendingError pending;
+  expect_all();
+}
+
+TEST_P(Rocm, MemoryOfACapturedGraphIsNeverHost) {
+  if (subject_source() == Source::emulated) return;  // The emulators record no graph.
+  if (not_checked_if(release() < 63, "graphs allocate no mappings")) return;
+  Driver &hip = driver();
+  void *stream = nullptr;
+  void *graph = nullptr;
+  void *runnable = nullptr;
+  void *ptr = nullptr;
+  hip.check("hipStreamCreate", &stream);
+  hip.check("hipStreamBeginCapture", stream, 0);
+  hip.check("hipMallocAsync", &ptr, kMiB, stream);
+  hip.check("hipStreamEndCapture", stream, &graph);
+  EXPECT_FALSE(ptrkind_is_cpu_accessible(ptr));
+  hip.check("hipGraphInstantiate", &runnable, graph, nullptr, nullptr, 0);
+  hip.check("hipGraphLaunch", runnable, stream);
+  hip.check("hipStreamSynchronize", stream);
+  EXPECT_THAT(ptr, IsDevice(backend(), 0));
+  expect_bounds(offset_by(ptr, 100), ptr, kMiB);
+}
+
+TEST_P(Rocm, AMappingThatHipDoesNotKnowIsCopiedByHsaOrRefused) {
+  std::optional<Buffer> mapping;
+  try {
+    driver();
+    mapping.emplace(Vendor::hsa, Memory::virtual_device);
+  } catch (const Error &error) {
+    if (not_checked_if(true, error.what())) return;
+  }
+  constexpr int kMappingType = 6;
+  const bool hsa_knows_it = hsa_type_of(driver(), mapping->data()) == kMappingType;
+  if (not_checked_if(hsa_knows_it && subject_source() == Source::real, "copies need a GPU")) return;
+  char bytes[8] = {};
+  EXPECT_EQ(ptrkind_copy(bytes, mapping->data(), sizeof bytes),
+            hsa_knows_it ? PTRKIND_OK : PTRKIND_ERROR_UNSUPPORTED);
+  EXPECT_EQ(driver().call("hipGetLastError"), 0);
+}
+
+TEST_P(Rocm, IpcMemoryStaysMappedWhenAnotherDevicesThreadAsks) {
+  const std::optional<Buffer> opened = try_buffer(Memory::ipc_opened, kMiB, last_device());
+  if (!opened) return;
+  const int type = hsa_type_of(driver(), opened->data());
+  std::async(std::launch::async, [&] {
+    driver().check("hipSetDevice", 0);
+    const iovec block{nullptr, 8};
+    ptrkind_attr attr;
+    expect_bounds(opened->data(), opened->data(), kMiB);
+    EXPECT_OK(range_status(opened->data(), kMiB));
+    EXPECT_OK(ptrkind_query_blocks(opened->data(), &block, 1, nullptr, &attr));
+  }).get();
+  EXPECT_EQ(hsa_type_of(driver(), opened->data()), type);
+  EXPECT_THAT(*opened, IsClassifiedLike(*opened));
+}
+
+TEST_P(Rocm, ALargeBlockOfAPoolHasItsOwnBoundsFromEveryChunk) {
+  const Buffer before = buffer(Memory::device_pool, 40000, last_device());
+  const Buffer block = buffer(Memory::device_pool, 100 * kMiB, last_device());
+  for (const size_t offset : {size_t{0}, 32 * kMiB, 50 * kMiB, block.size() - 8}) {
+    SCOPED_TRACE(offset);
+    char bytes[8];
+    expect_bounds(block.at(offset), block.data(), block.size());
+    EXPECT_EQ(allocation_at(block.at(offset)).id, allocation_at(block.data()).id);
+    EXPECT_THAT(block.at(offset), IsDevice(backend(), last_device()));
+    EXPECT_OK(range_status(block.at(offset), block.size() - offset));
+    EXPECT_EQ(range_status(block.at(offset), block.size() - offset + 1), PTRKIND_ERROR_PAST_END);
+    EXPECT_OK(ptrkind_copy(bytes, block.at(offset), sizeof bytes));
+  }
+  if (release() < 72) return;
+  EXPECT_EQ(allocation_at(block.data()).origin, PTRKIND_ORIGIN_POOL);
+  EXPECT_EQ(allocation_at(block.data()).ipc, 0);
+}
+
+TEST_P(Rocm, ABlockOfAPoolHasTrueBoundsOrNoneUntilHipIsSeenToRun) {
+  PTRKIND_IN_FRESH_PROCESS();
+  const Buffer block = buffer(Memory::device_pool, 100 * kMiB);
+  std::async(std::launch::async, [&] {
+    const ptrkind_allocation allocation = allocation_at(block.at(50 * kMiB));
+    EXPECT_EQ(block.mismatch(allocation), "");
+    char bytes[8];
+    EXPECT_OK(ptrkind_copy(bytes, block.at(50 * kMiB), sizeof bytes));
+  }).get();
+}
+
+TEST_P(Rocm, WithAnErrorPendingNoIdsAreEqualAndNoAnswerIsADifference) {
+  for (const Memory memory : {Memory::device, Memory::pinned, Memory::managed}) {
+    SCOPED_TRACE(name_of(memory));
+    Buffer subject = buffer(memory, 40000, last_device());
+    if (is_unrecorded(subject)) continue;
+    const auto ask_with_error = [&] {
+      const PendingError pending;
+      return allocation_at(subject.data());
+    };
+    const ptrkind_allocation full = allocation_at(subject.data());
+    const ptrkind_allocation partial = ask_with_error();
+    EXPECT_NE(ptrkind_same_allocation(&full, &partial), PTRKIND_SAMENESS_DIFFERENT);
+    subject.free();
+    subject = buffer(memory, 40000, last_device());
+    EXPECT_NE(ask_with_error().id, partial.id);
+  }
+}
+
+TEST_P(Rocm, TheAuditFindsNoDifferenceWithAnErrorPending) {
+  PTRKIND_IN_FRESH_PROCESS();
+  setenv("PTRKIND_AUDIT", "1", 1);
+  const Buffer pinned = buffer(Memory::pinned, 40000, last_device());
+  ASSERT_OK(ptrkind_track(pinned.data(), pinned.size()));
+  const PendingError pending;
+  ::testing::internal::CaptureStderr();
+  EXPECT_EQ(attr_at(pinned.data()).device, last_device());
+  EXPECT_EQ(::testing::internal::GetCapturedStderr(), "");
+}
+
+TEST_P(Rocm, NumbersGpusAsHipDidWhenItStarted) {
+  PTRKIND_IN_FRESH_PROCESS();
+  const Buffer device = buffer(Memory::device, 256, last_device());
+  setenv("HIP_VISIBLE_DEVICES", "1,0", 1);
+  std::async(std::launch::async, [&] { EXPECT_THAT(device, IsClassifiedLike(device)); }).get();
+}
+
+TEST_P(Rocm, NumbersGpusAsHipDidThoughItsVariableIsGoneAgain) {
+  PTRKIND_IN_FRESH_PROCESS();
+  const char *gpus = getenv("STAND_IN_GPUS");
+  if (not_checked_if(gpus != nullptr && *gpus == '1', "there is one GPU")) return;
+  setenv("HIP_VISIBLE_DEVICES", "1,0", 1);
+  const Buffer device = buffer(Memory::device);
+  unsetenv("HIP_VISIBLE_DEVICES");
+  EXPECT_THAT(device, IsDevice(backend(), 0));
+  EXPECT_EQ(allocation_at(device.data()).device_handle, driver().device_handle(0));
+}
+
+TEST_P(Rocm, GivesNoOrdinalRatherThanAGuess) {
+  PTRKIND_IN_FRESH_PROCESS();
+  const Buffer device = buffer(Memory::device, 256, last_device());
+  setenv("HIP_VISIBLE_DEVICES", "1,0", 1);
+  {
+    const PendingError pending;
+    EXPECT_THAT(attr_at(device.data()).device, ::testing::AnyOf(-1, device.truth().attr.device));
+  }
+  EXPECT_THAT(device, IsClassifiedLike(device));
+}
+
+TEST_P(Rocm, LeavesAnIdleHipIdle) {
+  PTRKIND_IN_FRESH_PROCESS();
+  const Driver &hip = Driver::load(vendor(), subject_source());
+  Driver::start(Vendor::hsa, subject_source());
+  for (const Memory memory : {Memory::device, Memory::pinned}) {
+    const Buffer subject(Vendor::hsa, memory);
+    ptrkind_device_info info;
+    EXPECT_EQ(subject.mismatch(allocation_at(subject.data())), "");
+    EXPECT_OK(ptrkind_query_device(backend(), 0, &info));
+  }
+  // A HIP that had started would no longer read this.
+  setenv("HIP_VISIBLE_DEVICES", "9", 1);
+  int count = 0;
+  hip.call("hipGetDeviceCount", &count);
+  EXPECT_EQ(count, 0);
+}
+
+PTRKIND_INSTANTIATE_SUBJECTS(Rocm, hip_subjects());
+
+}  // namespace
+}  // namespace ptrkind::testing
