@@ -1,7 +1,6 @@
 #include "os/exit.hpp"
 
 #include <dlfcn.h>
-#include <link.h>
 #include <sys/auxv.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -54,7 +53,7 @@ bool libraries_may_be_finalized(const Unwinder &unwinder) {
   if (seen || unwinder.walk == nullptr || unwinder.address_in == nullptr) return true;
   struct Walk {
     const Unwinder &unwinder;
-    const void *loader = object_at(pointer_to(_r_debug.r_brk));
+    const void *loader = pointer_to(getauxval(AT_BASE));
     const void *callee = nullptr;
   } walk{unwinder};
   const auto visit = [](void *frame, void *context) {
