@@ -67,7 +67,10 @@ TEST_P(Rocm, AMappingIsDeviceMemoryWithItsGpuAndBoundsWhoeverMadeIt) {
 
 TEST_P(Rocm, NeighbouringMappingsKeepTheirOwnBoundsAndAHoleIsNotHost) {
   if (not_checked_if(!try_buffer(Memory::virtual_device), "HIP maps nothing")) return;
-  if (not_checked_if(release() < 63, "HIP grants no access to a part of a reservation")) return;
+  if (not_checked_if(subject_source() == Source::real && release() < 63,
+                     "HIP grants no access to a part of a reservation")) {
+    return;
+  }
   const int last = last_device();
   Reservation reservation(vendor(), 4);
   driver().check("hipSetDevice", last);
