@@ -11,8 +11,8 @@
 // X(name, (parameters)): every entry point returns a 32-bit code.
 #define PTRKIND_DECLARE_POINTER(name, parameters) int(*name) parameters = nullptr;
 
-// Both expect `api` and `library` in scope; the second also clears `complete`.
+// Both expect `api` and `library`, a handle, in scope; the second also clears `complete`.
 #define PTRKIND_FIND_OPTIONAL(name, parameters) \
-  ::ptrkind::os::find_symbol(library, #name, api.name);
+  ::ptrkind::os::Library(library).find(#name, api.name);
 #define PTRKIND_FIND_REQUIRED(name, parameters) \
-  complete = ::ptrkind::os::find_symbol(library, #name, api.name) && complete;
+  complete = ::ptrkind::os::Library(library).find(#name, api.name) && complete;

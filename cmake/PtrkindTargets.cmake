@@ -28,13 +28,13 @@ function(ptrkind_add_library target export_name)
   target_include_directories(${target}
     PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
            $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
-    PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/backends)
+    PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/src/core ${PROJECT_SOURCE_DIR}/backends)
   target_compile_options(${target} PRIVATE
     -fno-exceptions -fno-rtti -fno-threadsafe-statics -U_GLIBCXX_ASSERTIONS)
   target_link_libraries(${target} PRIVATE ${CMAKE_THREAD_LIBS_INIT} ${CMAKE_DL_LIBS})
   if(BUILD_SHARED_LIBS)
     # nodelete: tracked ranges, ids and contexts belong to the process, and outlive a dlclose.
-    set(version_script ${PROJECT_SOURCE_DIR}/cmake/ptrkind.map)
+    set(version_script ${PROJECT_SOURCE_DIR}/cmake/${target}.map)
     target_link_options(${target} PRIVATE
       LINKER:--version-script=${version_script} LINKER:--as-needed LINKER:-z,nodelete)
     set_target_properties(${target} PROPERTIES LINK_DEPENDS ${version_script})

@@ -1,11 +1,11 @@
 set(backends ${PROJECT_SOURCE_DIR}/backends)
 
 ptrkind_add_library(ptrkind ptrkind
-  os/address_space.cpp os/environment.cpp os/exit.cpp os/libraries.cpp os/loader_state.cpp
-  os/variables.cpp
-  query/audit.cpp query/devices.cpp query/fork.cpp query/hints.cpp query/pointers.cpp
-  query/policies.cpp query/ranges.cpp query/roster.cpp query/shortcuts.cpp
-  track/promises.cpp track/releases.cpp track/track.cpp track/tracker.cpp track/tree.cpp
+  core/os/address_space.cpp core/os/environment.cpp core/os/exit.cpp core/os/libraries.cpp core/os/loader_state.cpp
+  core/os/variables.cpp
+  core/query/about.cpp core/query/audit.cpp core/query/devices.cpp core/query/fork.cpp core/query/hints.cpp core/query/pointers.cpp
+  core/query/policies.cpp core/query/ranges.cpp core/query/roster.cpp core/query/shortcuts.cpp
+  core/table/intervals.cpp core/track/releases.cpp core/track/track.cpp core/track/tracker.cpp core/table/tree.cpp
   ${backends}/host/host.cpp)
 
 set(CUDA_sources cuda/driver.cpp cuda/pointers.cpp)
@@ -26,5 +26,5 @@ add_subdirectory(transfer)
 if(PTRKIND_BUILD_TOOLS)
   add_subdirectory(testing)
   add_subdirectory(cli)
-  add_subdirectory(emulator)
+  add_subdirectory(testing/emulator)
 endif()

@@ -10,7 +10,7 @@ std::atomic<int> init_result{kSuccess};
 template <class Function>
 void find_in_table(void *library, const char *getter_name, size_t index, Function *&out) {
   int (*getter)(int, void *) = nullptr;
-  if (!os::find_symbol(library, getter_name, getter)) return;
+  if (!os::Library(library).find(getter_name, getter)) return;
   // Some drivers fill their whole table whatever the version; some refuse a newer one.
   void *table[128] = {};
   if (getter(kVersion13, static_cast<void *>(table)) == kSuccess ||
@@ -20,8 +20,10 @@ void find_in_table(void *library, const char *getter_name, size_t index, Functio
 }
 
 void find_unwinder(Api &api) {
-  os::find_symbol(api.library, "_Unwind_Backtrace", api.unwinder.walk);
-  os::find_symbol(api.library, "_Unwind_GetIP", api.unwinder.address_in);
+  api.unwinder.walk =
+      reinterpret_cast<decltype(api.unwinder.walk)>(dlsym(api.library, "_Unwind_Backtrace"));
+  api.unwinder.address_in =
+      reinterpret_cast<decltype(api.unwinder.address_in)>(dlsym(api.library, "_Unwind_GetIP"));
 }
 
 ptrkind_status bind_driver(void *library) {
@@ -32,9 +34,9 @@ ptrkind_status bind_driver(void *library) {
   if (api.zeDriverGet == nullptr) return PTRKIND_OK;  // only its name is like a driver's
   find_unwinder(api);
   if (*os::variable("ZET_ENABLE_PROGRAM_INSTRUMENTATION") != '\0' &&
-      os::find_symbol(library, "zerTranslateIdentifierToDeviceHandle",
+      os::Library(library).find("zerTranslateIdentifierToDeviceHandle",
                       api.zerTranslateIdentifierToDeviceHandle)) {
-    os::find_symbol(library, "zerGetDefaultContext", api.zerGetDefaultContext);
+    os::Library(library).find("zerGetDefaultContext", api.zerGetDefaultContext);
   }
   bool complete = true;
 #define PTRKIND_CHECK_FOUND(name, parameters) complete = complete && api.name != nullptr;
@@ -47,7 +49,7 @@ ptrkind_status bind_loader(void *library) {
   bool complete = true;
   PTRKIND_ZE_REQUIRED(PTRKIND_FIND_REQUIRED)
   PTRKIND_ZE_OPTIONAL(PTRKIND_FIND_OPTIONAL)
-  os::find_symbol(library, "zelCheckIsLoaderInTearDown", api.zelCheckIsLoaderInTearDown);
+  os::Library(library).find("zelCheckIsLoaderInTearDown", api.zelCheckIsLoaderInTearDown);
   find_unwinder(api);
   if (!complete) return PTRKIND_ERROR_MISSING_SYMBOL;
   const ptrkind_status status = loader_binding.publish(api);

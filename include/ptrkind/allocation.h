@@ -41,8 +41,8 @@ typedef struct ptrkind_allocation {
   ptrkind_origin origin;
   ptrkind_id_quality id_quality;
   uint16_t ipc;
-  uint32_t reserved32; /* Room to grow. In any later field, 0 will mean "not known". */
-  uint64_t reserved[3];
+  uint32_t runtime;     /* the loaded copy of the vendor's runtime that owns it; 0: none */
+  uint64_t reserved[3]; /* Room to grow. In any later field, 0 will mean "not known". */
 } ptrkind_allocation;
 
 PTRKIND_API ptrkind_status ptrkind_query_allocation(const void *ptr, ptrkind_allocation *out);

@@ -29,6 +29,11 @@ PTRKIND_BYTE_ENUM(ptrkind_backend) {
   PTRKIND_BACKEND_OTHER = 7
 } ptrkind_backend;
 
+/* Whether memory of this backend belongs to a vendor's driver. */
+PTRKIND_PURE bool ptrkind_detail_is_vendor(ptrkind_backend backend) {
+  return backend > PTRKIND_BACKEND_HOST && backend < PTRKIND_BACKEND_OTHER;
+}
+
 /* The MPI call that allocated a declared range. */
 PTRKIND_BYTE_ENUM(ptrkind_mpi_allocator) {
   PTRKIND_MPI_NO_ALLOCATOR = 0,

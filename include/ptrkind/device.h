@@ -27,10 +27,13 @@ typedef struct ptrkind_backend_info {
   int32_t version_minor; /* -1: unknown */
   void *library;         /* dlsym handle of libcuda, libamdhip64 or libze_loader; or NULL */
   void *base_library;    /* the same for the HSA runtime under HIP */
-  uint64_t reserved[3];
+  uint32_t runtime;      /* the loaded copy that this describes; 0: none */
+  ptrkind_backend backend;
+  uint64_t reserved[2];
 } ptrkind_backend_info;
 
-/* An inactive backend is no error: `state` says why it is inactive. */
+/* An inactive backend is no error: `state` says why it is inactive. Of several loaded copies of
+ * the vendor's runtime, this and ptrkind_query_device describe the first that is active. */
 PTRKIND_API ptrkind_status ptrkind_query_backend(ptrkind_backend backend,
                                                  ptrkind_backend_info *out);
 
@@ -57,6 +60,14 @@ typedef struct ptrkind_device_info {
 
 PTRKIND_API ptrkind_status ptrkind_query_device(ptrkind_backend backend, int32_t ordinal,
                                                 ptrkind_device_info *out);
+
+/* The same two for one loaded copy, such as ptrkind_allocation's `runtime`. Each copy numbers its
+ * own devices. Copies have numbers from 1 to PTRKIND_MAX_RUNTIMES, and one that has been active
+ * keeps its number for good. NOT_FOUND if no copy has that number. */
+#define PTRKIND_MAX_RUNTIMES 32
+PTRKIND_API ptrkind_status ptrkind_query_runtime(uint32_t runtime, ptrkind_backend_info *out);
+PTRKIND_API ptrkind_status ptrkind_query_runtime_device(uint32_t runtime, int32_t ordinal,
+                                                        ptrkind_device_info *out);
 
 /* Hands over an application's Level Zero context, for a driver that answers only for the context
  * that allocated (Intel's needs none). Hand over every context of that driver: memory in the

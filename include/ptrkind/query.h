@@ -18,6 +18,11 @@ PTRKIND_API bool ptrkind_is_cpu_accessible(const void *ptr);
 
 PTRKIND_API ptrkind_status ptrkind_query_attr(const void *ptr, ptrkind_attr *out);
 
+/* What a runtime calls for each message. As ptrkind_query_attr, but these may read as plain host:
+ * anything in the host domain, and the process's own ordinary memory even if a driver (Level Zero
+ * too) has registered it. So the heap, stacks and static data are answered inline. */
+PTRKIND_API ptrkind_status ptrkind_query_coarse(const void *ptr, ptrkind_attr *out);
+
 /* One answer for [ptr, ptr + size), or MIXED, HOLE, PAST_END or RANGE_WRAPS. Size 0 gives the
  * answer for ptr. Plain host memory has no bounds, so only its first and last byte are seen. */
 PTRKIND_API ptrkind_status ptrkind_query_range(const void *ptr, size_t size, ptrkind_attr *out);
@@ -47,12 +52,19 @@ PTRKIND_FAST ptrkind_status ptrkind_detail_query_attr(const void *ptr, ptrkind_a
   return PTRKIND_OK;
 }
 
+PTRKIND_FAST ptrkind_status ptrkind_detail_query_coarse(const void *ptr, ptrkind_attr *out) {
+  if (out == PTRKIND_NULL || !ptrkind_detail_surely_cpu(ptr)) return ptrkind_query_coarse(ptr, out);
+  *out = ptrkind_attr_make(PTRKIND_KIND_HOST, PTRKIND_BACKEND_HOST, -1);
+  return PTRKIND_OK;
+}
+
 /* As with getc, a call tries the inline shortcuts first, while the exported function of the same
  * name, complete in itself, serves function pointers, dlsym and other languages. */
 #define ptrkind_is_host(...) ptrkind_detail_is_host(__VA_ARGS__)
 #define ptrkind_is_device(...) ptrkind_detail_is_device(__VA_ARGS__)
 #define ptrkind_is_cpu_accessible(...) ptrkind_detail_is_cpu_accessible(__VA_ARGS__)
 #define ptrkind_query_attr(...) ptrkind_detail_query_attr(__VA_ARGS__)
+#define ptrkind_query_coarse(...) ptrkind_detail_query_coarse(__VA_ARGS__)
 
 PTRKIND_END_C
 

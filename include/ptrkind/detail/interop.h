@@ -11,7 +11,9 @@ PTRKIND_BEGIN_C
 PTRKIND_PURE ptrkind_kind ptrkind_detail_foreign_kind(ptrkind_attr attr) {
   if (attr.kind < PTRKIND_KIND_PINNED || attr.kind > PTRKIND_KIND_DEVICE ||
       attr.backend < PTRKIND_BACKEND_CUDA || attr.backend > PTRKIND_BACKEND_ZE) {
-    return ptrkind_attr_is_host(attr) ? PTRKIND_KIND_HOST : PTRKIND_KIND_UNKNOWN;
+    /* A vendor that came after this header is not the host. */
+    const bool is_new = ptrkind_detail_is_vendor(attr.backend) && attr.backend > PTRKIND_BACKEND_ZE;
+    return ptrkind_attr_is_host(attr) && !is_new ? PTRKIND_KIND_HOST : PTRKIND_KIND_UNKNOWN;
   }
   return ptrkind_attr_is_cpu_accessible(attr) ? attr.kind : PTRKIND_KIND_DEVICE;
 }

@@ -1,7 +1,7 @@
 #include <cuda.h>
 
 #include "cuda/transfer_abi.hpp"
-#include "emulator/cuda/driver.hpp"
+#include "testing/emulator/cuda/driver.hpp"
 #include "real/abi/check.hpp"
 
 namespace ptrkind::cuda {

@@ -1,5 +1,5 @@
 #define __HIP_DISABLE_CPP_FUNCTIONS__  // overloads would leave a function's name without one type
-#include "emulator/rocm/hip.hpp"
+#include "testing/emulator/rocm/hip.hpp"
 
 #include <hip/hip_runtime_api.h>
 

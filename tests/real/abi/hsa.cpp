@@ -1,4 +1,4 @@
-#include "emulator/rocm/hsa.hpp"
+#include "testing/emulator/rocm/hsa.hpp"
 
 #include <hsa/hsa.h>
 #include <hsa/hsa_ext_amd.h>

@@ -1,6 +1,6 @@
 #include <ze_ddi.h>
 
-#include "emulator/ze/abi.hpp"
+#include "testing/emulator/ze/abi.hpp"
 #include "real/abi/check.hpp"
 #include "ze/transfer_abi.hpp"
 

@@ -1,0 +1,99 @@
+#include <dlfcn.h>
+
+#include <cstdlib>
+#include <string>
+
+#include <ptrkind/testing/emulator.h>
+
+#include "testing/emulator/core/copies.hpp"
+
+namespace emulator = ptrkind::emulator;
+using emulator::Lock;
+
+namespace {
+
+bool is_driver(ptrkind_emulator_driver driver) {
+  return driver >= 0 && driver < emulator::kDriverCount;
+}
+
+std::string own_directory() {
+  Dl_info info{};
+  if (dladdr(reinterpret_cast<void *>(&is_driver), &info) == 0) return ".";
+  char *resolved = realpath(info.dli_fname, nullptr);
+  const std::string path = resolved != nullptr ? resolved : info.dli_fname;
+  std::free(resolved);
+  return path.substr(0, path.rfind('/'));
+}
+
+bool move_now(void *dst, const void *src, size_t size) {
+  const Lock lock;
+  const uintptr_t to = emulator::to_address(dst);
+  const uintptr_t from = emulator::to_address(src);
+  if (!emulator::is_valid_range(to, size) || !emulator::is_valid_range(from, size)) return false;
+  emulator::move_bytes(to, from, size);
+  return true;
+}
+
+}  // namespace
+
+const char *ptrkind_emulator_directory() {
+  static const auto *const directory = new std::string(own_directory() + "/ptrkind/emulators");
+  return directory->c_str();
+}
+
+ptrkind_emulator_counters ptrkind_emulator_read_counters(ptrkind_emulator_driver driver) {
+  const Lock lock;
+  return is_driver(driver) ? emulator::counters_of(driver) : ptrkind_emulator_counters{};
+}
+
+bool ptrkind_emulator_get_switch(size_t index, ptrkind_emulator_switch *out) {
+  const Lock lock;
+  return out != nullptr && emulator::describe_switch(index, out);
+}
+
+bool ptrkind_emulator_set_release(const char *names) {
+  const Lock lock;
+  return names != nullptr && emulator::choose_release(names);
+}
+
+bool ptrkind_emulator_set_switch(const char *name, bool on) {
+  const Lock lock;
+  bool *value = name != nullptr ? emulator::find_switch(name) : nullptr;
+  if (value != nullptr) *value = on;
+  return value != nullptr;
+}
+
+bool ptrkind_emulator_set_machine(const char *name) {
+  const Lock lock;
+  const emulator::Machine *machine = name != nullptr ? emulator::find_machine(name) : nullptr;
+  if (machine != nullptr) emulator::machine() = machine;
+  return machine != nullptr;
+}
+
+const char *ptrkind_emulator_machine_name(size_t index) {
+  const emulator::Machine *machine = emulator::machine_at(index);
+  return machine != nullptr ? machine->name : nullptr;
+}
+
+bool ptrkind_emulator_set_state(ptrkind_emulator_driver driver, ptrkind_emulator_state state) {
+  if (!is_driver(driver) || state < 0 || state > PTRKIND_EMULATOR_SHUT_DOWN) return false;
+  if (state == PTRKIND_EMULATOR_STUB && driver != emulator::kCuda) return false;
+  const Lock lock;
+  emulator::state_of(emulator::vendor_of(driver)).state = state;
+  return true;
+}
+
+void ptrkind_emulator_fail(ptrkind_emulator_driver driver, const char *function, uint64_t nth,
+                           int32_t code) {
+  const Lock lock;
+  if (!is_driver(driver)) return;
+  emulator::state_of(driver).fault = {function != nullptr ? function : "", nth, code};
+}
+
+bool ptrkind_emulator_peek(void *host_dst, const void *src, size_t size) {
+  return move_now(host_dst, src, size);
+}
+
+bool ptrkind_emulator_poke(void *dst, const void *host_src, size_t size) {
+  return move_now(dst, host_src, size);
+}

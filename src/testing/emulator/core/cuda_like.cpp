@@ -1,0 +1,256 @@
+#include "testing/emulator/core/cuda_like.hpp"
+
+#include <algorithm>
+#include <cstdio>
+#include <cstring>
+#include <utility>
+
+namespace ptrkind::emulator::cuda_like {
+namespace {
+
+constexpr size_t kPitchAlignment = 512;
+
+const Allocation *find_pinned(Driver driver, const void *ptr) {
+  const Allocation *allocation = find(driver, to_address(ptr));
+  const bool pinned = allocation != nullptr && !allocation->freed && allocation->cpu_can_access();
+  return pinned && allocation->place != Place::kDevice ? allocation : nullptr;
+}
+
+int end_allocation(Driver driver, void *ptr, Origin origin, int error) {
+  Allocation *allocation = find_base(driver, to_address(ptr));
+  if (allocation == nullptr || allocation->origin != origin) return error;
+  deallocate(allocation);
+  return kSuccess;
+}
+
+}  // namespace
+
+std::vector<int> &visible_devices(Driver driver) {
+  static auto *const lists = new std::vector<int>[2]{{0, 1}, {0, 1}};
+  return lists[driver == kCuda ? 0 : 1];
+}
+
+int device_at(Driver driver, int ordinal) {
+  const std::vector<int> &devices = visible_devices(driver);
+  const auto index = static_cast<size_t>(ordinal);
+  return index < devices.size() ? devices[index] : -1;
+}
+
+int ordinal_of(Driver driver, int device) {
+  const std::vector<int> &devices = visible_devices(driver);
+  return static_cast<int>(std::find(devices.begin(), devices.end(), device) - devices.begin());
+}
+
+Link link_of(Driver driver) {
+  return driver == kCuda ? machine()->cuda_link : machine()->rocm_link;
+}
+
+void write_output(void *out, Output output) { std::memcpy(out, &output.value, output.width); }
+
+uintptr_t device_address(const Allocation &allocation, uintptr_t address) {
+  const bool has_alias = allocation.twin != 0 && allocation.origin != Origin::kDeviceAlias;
+  return has_alias ? allocation.twin + (address - allocation.base) : address;
+}
+
+uintptr_t host_address(const Allocation &allocation, uintptr_t address) {
+  if (allocation.origin == Origin::kDeviceAlias) return allocation.twin + address - allocation.base;
+  return allocation.place == Place::kDevice ? 0 : address;
+}
+
+int device_name(Driver driver, char *out, int size, int ordinal) {
+  const int device = device_at(driver, ordinal);
+  if (device < 0) return kInvalidDevice;
+  if (out == nullptr || size <= 0) return kInvalidValue;
+  write_device_name(out, static_cast<size_t>(size), driver == kCuda ? "CUDA" : "ROCm", device);
+  return kSuccess;
+}
+
+int device_uuid(Driver driver, void *out, int ordinal) {
+  const int device = device_at(driver, ordinal);
+  if (device < 0) return kInvalidDevice;
+  if (out == nullptr) return kInvalidValue;
+  if (driver == kCuda) {
+    write_uuid(out, driver, device);
+  } else {  // HIP's is the text of HSA's, without the prefix
+    std::memcpy(out, hsa_uuid_digits(device).data(), 16);
+  }
+  return kSuccess;
+}
+
+int device_pci_address(Driver driver, char *out, int size, int ordinal) {
+  const int device = device_at(driver, ordinal);
+  if (device < 0) return kInvalidDevice;
+  if (out == nullptr || size <= 0) return kInvalidValue;
+  (void)std::snprintf(out, static_cast<size_t>(size),
+                      driver == kCuda ? "0000:%02X:00.0" : "0000:%02x:00.0",
+                      static_cast<unsigned>(pci_bus(driver, device)));
+  return kSuccess;
+}
+
+int can_access_peer(Driver driver, int *out, int ordinal, int peer) {
+  if (device_at(driver, ordinal) < 0 || device_at(driver, peer) < 0) return kInvalidDevice;
+  return put(out, ordinal != peer && link_of(driver) != Link::kNone);
+}
+
+int set_peer_access(Resource *context, int peer_device, bool enabled) {
+  if (peer_device < 0 || peer_device == context->device) return kInvalidDevice;
+  if (link_of(context->driver) == Link::kNone) return kPeerUnsupported;
+  if (((context->access & device_bit(peer_device)) != 0) == enabled) {
+    return enabled ? kPeerAlreadyEnabled : kPeerNotEnabled;
+  }
+  context->access ^= device_bit(peer_device);
+  return kSuccess;
+}
+
+int allocate_into(void **out, Allocation request, bool with_alias) {
+  if (out == nullptr || request.size == 0) return kInvalidValue;
+  if (request.size > kDeviceMemoryBytes) return kOutOfMemory;
+  if (request.origin != Origin::kPool) spoil_capture(request.driver);
+  Allocation *allocation = allocate(std::move(request));
+  if (allocation == nullptr) return kOutOfMemory;
+  if (with_alias) add_device_alias(*allocation);
+  return put(out, to_pointer(allocation->base));
+}
+
+int allocate_pitched(void **out, size_t *pitch, Allocation row, size_t height) {
+  if (pitch == nullptr || row.size > kDeviceMemoryBytes) return kInvalidValue;
+  *pitch = round_up(row.size, row.driver == kHip && is_rocm(52) ? kPacking : kPitchAlignment);
+  if (__builtin_mul_overflow(*pitch, height, &row.size)) return kOutOfMemory;
+  return allocate_into(out, std::move(row));
+}
+
+int register_host(Allocation request, void *ptr, bool with_alias) {
+  const uintptr_t base = to_address(ptr);
+  forget_lingering();
+  if (overlaps(request.driver, base, request.size)) return kAlreadyRegistered;
+  if (request.size == 0 || !driver_can_copy(request.driver, base, request.size)) {
+    return kInvalidValue;
+  }
+  Allocation *allocation = register_memory(std::move(request), base);
+  if (with_alias) add_device_alias(*allocation);
+  return kSuccess;
+}
+
+int unregister_host(Driver driver, void *ptr) {
+  return end_allocation(driver, ptr, Origin::kRegistered, kNotRegistered);
+}
+
+int host_device_pointer(Driver driver, void **out, void *ptr) {
+  const Allocation *allocation = find_pinned(driver, ptr);
+  if (allocation == nullptr) return kInvalidValue;
+  return put(out, to_pointer(device_address(*allocation, to_address(ptr))));
+}
+
+int host_flags(Driver driver, unsigned *out, void *ptr) {
+  const Allocation *allocation = find_pinned(driver, ptr);
+  return allocation == nullptr ? kInvalidValue : put(out, allocation->flags);
+}
+
+int export_memory(Driver driver, IpcHandle *out, void *ptr) {
+  const Allocation *allocation = find(driver, to_address(ptr));
+  if (allocation == nullptr || allocation->freed || allocation->place != Place::kDevice ||
+      allocation->origin != Origin::kPlain) {
+    return kInvalidValue;
+  }
+  if (out == nullptr) return kInvalidValue;
+  const IpcHandle handle{allocation->base, allocation->id, {}};
+  std::memcpy(static_cast<void *>(out), &handle, sizeof handle);
+  return kSuccess;
+}
+
+int close_imported(Driver driver, void *ptr) {
+  return end_allocation(driver, ptr, Origin::kIpc, kInvalidValue);
+}
+
+int create_in_context(Resource **out, Type type, Resource *context) {
+  if (out == nullptr) return kInvalidValue;
+  *out = create_resource(context->driver, type, context->device);
+  (*out)->context = context;
+  return kSuccess;
+}
+
+int destroy_handle(Driver driver, Type type, Resource *handle) {
+  Resource *resource = find_resource(driver, type, handle);
+  if (resource == nullptr || resource->references == 0) return kInvalidHandle;
+  if (type == Type::kStream) finish_copies(driver, resource);
+  if (type == Type::kModule) {
+    deallocate_if(driver, [&](const Allocation &symbol) { return symbol.owner == resource; });
+  }
+  release(resource);
+  return kSuccess;
+}
+
+int load_module(Resource **out, const void *image, Resource *context) {
+  if (image == nullptr || create_in_context(out, Type::kModule, context) != kSuccess)
+    return kInvalidValue;
+  (*out)->image = static_cast<const char *>(image);
+  return kSuccess;
+}
+
+int module_global(Driver driver, void **out, size_t *size, Resource *module, const char *name) {
+  if (find_resource(driver, Type::kModule, module) == nullptr) return kInvalidHandle;
+  if (name == nullptr) return kInvalidValue;
+  const Allocation *symbol = module_symbol(module, name);
+  if (symbol == nullptr) return kOutOfMemory;
+  put(out, to_pointer(symbol->base));
+  put(size, symbol->size);
+  return kSuccess;
+}
+
+void reset_context(Resource *context) {
+  finish_all_copies(context->driver);
+  deallocate_if(context->driver, [&](const Allocation &own) { return own.context == context; });
+  context->access = device_bit(context->device);
+}
+
+const Resource *queue_of(Resource *context, Resource *stream) {
+  constexpr uintptr_t kPerThreadStream = 2;  // after the null stream and the legacy stream
+  if (to_address(stream) <= kPerThreadStream) return context;
+  return find_resource(context->driver, Type::kStream, stream);
+}
+
+int synchronize(Resource *context, Resource *stream) {
+  const Resource *queue = queue_of(context, stream);
+  if (queue == nullptr) return kInvalidHandle;
+  spoil_capture(context->driver);
+  finish_copies(context->driver, queue);
+  return kSuccess;
+}
+
+int begin_capture(Driver driver, Resource *stream) {
+  DriverState &state = state_of(driver);
+  if (find_resource(driver, Type::kStream, stream) == nullptr) return kInvalidHandle;
+  if (state.capturing != nullptr) return kIllegalState;
+  state.capturing = stream;
+  state.capture_is_spoilt = false;
+  return kSuccess;
+}
+
+int end_capture(Driver driver, Resource *stream, Resource **graph) {
+  DriverState &state = state_of(driver);
+  if (stream == nullptr || state.capturing != stream) return kIllegalState;
+  state.capturing = nullptr;
+  return state.capture_is_spoilt ? kCaptureInvalidated
+                                 : create_in_context(graph, Type::kGraph, stream->context);
+}
+
+int copy(Resource *context, Resource *stream, void *dst, const void *src, size_t size,
+         bool deferred) {
+  const Resource *queue = queue_of(context, stream);
+  if (queue == nullptr) return kInvalidHandle;
+  if (!driver_can_copy(context->driver, to_address(dst), size) ||
+      !driver_can_copy(context->driver, to_address(src), size)) {
+    return kInvalidValue;
+  }
+  submit_copy(context->driver, queue, to_address(dst), to_address(src), size, deferred);
+  return kSuccess;
+}
+
+int fill(Resource *context, void *dst, unsigned char value, size_t size) {
+  if (!driver_can_copy(context->driver, to_address(dst), size)) return kInvalidValue;
+  finish_copies(context->driver, context);
+  fill_bytes(to_address(dst), &value, 1, size);
+  return kSuccess;
+}
+
+}  // namespace ptrkind::emulator::cuda_like

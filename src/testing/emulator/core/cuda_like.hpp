@@ -1,0 +1,152 @@
+// The calls that HIP took over from CUDA with the same layouts, numbers and meaning.
+#pragma once
+
+#include <vector>
+
+#include "testing/emulator/core/copies.hpp"
+#include "testing/emulator/core/virtual_memory.hpp"
+
+// clang-format off
+#define PTRKIND_EMULATOR_CUDA_LIKE_CONSTANTS(X) \
+  X(kSuccess,            CUDA_SUCCESS, 0) \
+  X(kInvalidValue,       CUDA_ERROR_INVALID_VALUE, 1) \
+  X(kOutOfMemory,        CUDA_ERROR_OUT_OF_MEMORY, 2) \
+  X(kNotInitialized,     CUDA_ERROR_NOT_INITIALIZED, 3) \
+  X(kDeinitialized,      CUDA_ERROR_DEINITIALIZED, 4) \
+  X(kNoDevice,           CUDA_ERROR_NO_DEVICE, 100) \
+  X(kInvalidDevice,      CUDA_ERROR_INVALID_DEVICE, 101) \
+  X(kInvalidContext,     CUDA_ERROR_INVALID_CONTEXT, 201) \
+  X(kPeerUnsupported,    CUDA_ERROR_PEER_ACCESS_UNSUPPORTED, 217) \
+  X(kInvalidHandle,      CUDA_ERROR_INVALID_HANDLE, 400) \
+  X(kNotFound,           CUDA_ERROR_NOT_FOUND, 500) \
+  X(kIllegalAddress,     CUDA_ERROR_ILLEGAL_ADDRESS, 700) \
+  X(kPeerAlreadyEnabled, CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED, 704) \
+  X(kPeerNotEnabled,     CUDA_ERROR_PEER_ACCESS_NOT_ENABLED, 705) \
+  X(kAlreadyRegistered,  CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED, 712) \
+  X(kNotRegistered,      CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED, 713) \
+  X(kNotSupported,       CUDA_ERROR_NOT_SUPPORTED, 801) \
+  X(kIllegalState,       CUDA_ERROR_ILLEGAL_STATE, 401) \
+  X(kCaptureInvalidated, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED, 901) \
+  X(kAllocationPinned,   CU_MEM_ALLOCATION_TYPE_PINNED, 1) \
+  X(kLocationDevice,     CU_MEM_LOCATION_TYPE_DEVICE, 1) \
+  X(kAccessReadWrite,    CU_MEM_ACCESS_FLAGS_PROT_READWRITE, 3) \
+  X(kWriteCombined,      CU_MEMHOSTALLOC_WRITECOMBINED, 4) \
+  X(kAttrContext,        CU_POINTER_ATTRIBUTE_CONTEXT, 1) \
+  X(kAttrType,           CU_POINTER_ATTRIBUTE_MEMORY_TYPE, 2) \
+  X(kAttrDevicePointer,  CU_POINTER_ATTRIBUTE_DEVICE_POINTER, 3) \
+  X(kAttrHostPointer,    CU_POINTER_ATTRIBUTE_HOST_POINTER, 4) \
+  X(kAttrSyncMemops,     CU_POINTER_ATTRIBUTE_SYNC_MEMOPS, 6) \
+  X(kAttrBufferId,       CU_POINTER_ATTRIBUTE_BUFFER_ID, 7) \
+  X(kAttrIsManaged,      CU_POINTER_ATTRIBUTE_IS_MANAGED, 8) \
+  X(kAttrOrdinal,        CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, 9) \
+  X(kAttrRangeStart,     CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, 11) \
+  X(kAttrRangeSize,      CU_POINTER_ATTRIBUTE_RANGE_SIZE, 12) \
+  X(kAttrMapped,         CU_POINTER_ATTRIBUTE_MAPPED, 13) \
+  X(kAttrPool,           CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE, 17)
+
+#define PTRKIND_EMULATOR_CUDA_13_CONSTANTS(X) \
+  X(kAllocationManaged,  CU_MEM_ALLOCATION_TYPE_MANAGED, 2) \
+  X(kLocationHost,       CU_MEM_LOCATION_TYPE_HOST, 2) \
+  X(kLocationThisNuma,   CU_MEM_LOCATION_TYPE_HOST_NUMA_CURRENT, 4)
+// clang-format on
+
+namespace ptrkind::emulator::cuda_like {
+
+PTRKIND_EMULATOR_CUDA_LIKE_CONSTANTS(PTRKIND_EMULATOR_CONSTANT)
+PTRKIND_EMULATOR_CUDA_13_CONSTANTS(PTRKIND_EMULATOR_CONSTANT)
+
+constexpr int kInvalidOrdinal = -2;
+
+struct Location {
+  int type;
+  int id;
+};
+
+// How both CUmemAllocationProp and CUmemPoolProps begin.
+struct Properties {
+  int type;
+  unsigned handle_types;
+  Location location;
+  void *win32_data;
+  uint64_t flags;
+};
+
+struct AccessDescription {
+  Location location;
+  int flags;
+};
+
+// The devices behind the ordinals: all of them, unless HIP has been told otherwise.
+std::vector<int> &visible_devices(Driver driver);
+int device_at(Driver driver, int ordinal);  // -1: none
+int ordinal_of(Driver driver, int device);
+Link link_of(Driver driver);
+
+// A value, and the number of bytes of it that the driver writes. Width 0: nothing is written.
+struct Output {
+  uint64_t value = 0;
+  size_t width = 0;
+};
+void write_output(void *out, Output output);
+
+// The device address and the host address of a byte in an allocation, or 0.
+uintptr_t device_address(const Allocation &allocation, uintptr_t address);
+uintptr_t host_address(const Allocation &allocation, uintptr_t address);
+
+// The rest return the driver's code.
+int device_name(Driver driver, char *out, int size, int ordinal);
+int device_uuid(Driver driver, void *out, int ordinal);
+int device_pci_address(Driver driver, char *out, int size, int ordinal);
+int can_access_peer(Driver driver, int *out, int ordinal, int peer);
+int set_peer_access(Resource *context, int peer_device, bool enabled);
+
+int allocate_into(void **out, Allocation request, bool with_alias = false);
+int allocate_pitched(void **out, size_t *pitch, Allocation row, size_t height);
+int register_host(Allocation request, void *ptr, bool with_alias);
+int unregister_host(Driver driver, void *ptr);
+int host_device_pointer(Driver driver, void **out, void *ptr);
+int host_flags(Driver driver, unsigned *out, void *ptr);
+int export_memory(Driver driver, IpcHandle *out, void *ptr);
+int close_imported(Driver driver, void *ptr);
+
+int create_in_context(Resource **out, Type type, Resource *context);
+int destroy_handle(Driver driver, Type type, Resource *handle);
+int load_module(Resource **out, const void *image, Resource *context);
+int module_global(Driver driver, void **out, size_t *size, Resource *module, const char *name);
+void reset_context(Resource *context);
+
+// The queue of a stream; the default streams are the context's. Null for a bad handle.
+const Resource *queue_of(Resource *context, Resource *stream);
+int synchronize(Resource *context, Resource *stream);
+int copy(Resource *context, Resource *stream, void *dst, const void *src, size_t size,
+         bool deferred);
+int fill(Resource *context, void *dst, unsigned char value, size_t size);
+
+// One capture at a time, in global mode. It records nothing; an allocation or a wait spoils it.
+int begin_capture(Driver driver, Resource *stream);
+int end_capture(Driver driver, Resource *stream, Resource **graph);
+inline void spoil_capture(Driver driver) { state_of(driver).capture_is_spoilt = true; }
+
+int create_pool(Driver driver, Resource **out, const Properties *properties);
+int default_pool(Driver driver, Resource **out, int ordinal);
+int allocate_from_pool(Driver driver, void **out, size_t size, Resource *pool);
+int set_pool_access(Driver driver, Resource *pool, const AccessDescription *list, size_t count);
+int get_pool_access(Driver driver, int *out, Resource *pool, const Location *location);
+
+int reserve(Driver driver, void **out, size_t size, size_t alignment);
+int create_memory(Driver driver, Resource **out, size_t size, const Properties *properties);
+int map(Driver driver, void *ptr, size_t size, size_t offset, Resource *physical);
+int set_access(Driver driver, void *ptr, size_t size, const AccessDescription *list, size_t count);
+int get_access(Driver driver, uint64_t *out, const Location *location, void *ptr);
+int retain_memory(Driver driver, Resource **out, void *ptr);
+int memory_properties(Driver driver, Properties *out, Resource *physical);
+
+inline int succeeds_if(bool valid) { return valid ? kSuccess : kInvalidValue; }
+
+template <typename T, typename Value>
+int put(T *out, Value value) {
+  if (out != nullptr) *out = static_cast<T>(value);
+  return succeeds_if(out != nullptr);
+}
+
+}  // namespace ptrkind::emulator::cuda_like

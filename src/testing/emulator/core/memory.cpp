@@ -1,0 +1,229 @@
+#include "testing/emulator/core/memory.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+#include <map>
+#include <utility>
+#include <vector>
+
+#include "testing/emulator/core/copies.hpp"
+
+namespace ptrkind::emulator {
+namespace {
+
+constexpr size_t kUndeclaredSymbolSize = 1024;
+
+using Table = std::map<uintptr_t, Allocation>;
+
+struct Tables {
+  Table of_vendor[kDriverCount];
+  std::vector<std::pair<Driver, uintptr_t>> lingering;
+};
+
+Tables &tables() {
+  static auto *const instance = new Tables;
+  return *instance;
+}
+
+Table &table_of(Driver driver) { return tables().of_vendor[vendor_of(driver)]; }
+
+bool is_pinned(const Allocation &allocation) {
+  return allocation.place == Place::kHost && allocation.origin != Origin::kDeviceAlias;
+}
+
+uint64_t next_id(Driver driver) {
+  constexpr uint64_t kNearWrap = UINT32_MAX - 2;
+  uint64_t &last = state_of(vendor_of(driver)).last_id;
+  if (vendor_of(driver) == kHip && switches().hip_id_wraps) last = std::max(last, kNearWrap);
+  return ++last;
+}
+
+void count_end(const Allocation &allocation) {
+  if (allocation.origin == Origin::kDeviceAlias) return;
+  ptrkind_emulator_counters &counters = counters_of(allocation.driver);
+  --counters.allocations_live;
+  if (is_pinned(allocation)) counters.pinned_bytes_live -= allocation.size;
+}
+
+void remove(Allocation &allocation, bool linger) {
+  if (allocation.origin == Origin::kVirtual) {
+    set_cpu_access(allocation, false);
+  } else if (allocation.cpu_can_access() && !allocation.borrows_memory()) {
+    close_pages(allocation.base, allocation.size);
+  }
+  return_block(allocation.block);
+  if (allocation.owner != nullptr) end_use(allocation.owner);
+  count_end(allocation);
+  if (!linger) {
+    table_of(allocation.driver).erase(uintptr_t{allocation.base});
+    return;
+  }
+  allocation.freed = true;
+  allocation.block = {};
+  allocation.owner = nullptr;
+  tables().lingering.emplace_back(allocation.driver, allocation.base);
+}
+
+// Reads "... managed ... name[size]" from a line of PTX or HIP source. Any other name exists too.
+std::pair<Place, size_t> declaration_of(const std::string &image, const std::string &name) {
+  std::string line = name;
+  size_t size = kUndeclaredSymbolSize;
+  if (const size_t at = image.find(name + "["); at != std::string::npos) {
+    const size_t line_start = image.rfind('\n', at) + 1;
+    line += image.substr(line_start, at - line_start);
+    size = std::strtoull(&image[at + name.size() + 1], nullptr, 10);
+  }
+  return {line.find("managed") != std::string::npos ? Place::kManaged : Place::kDevice, size};
+}
+
+}  // namespace
+
+bool cpu_reaches(Driver driver, Place place) {
+  return place != Place::kDevice || (vendor_of(driver) == kHip && machine()->rocm_is_apu);
+}
+
+Allocation *allocate(Allocation request, size_t alignment, uintptr_t address_offset) {
+  // Even on an APU, ROCr maps imported memory for the CPU only if it is system memory.
+  const bool imported = request.origin == Origin::kIpc && request.place == Place::kDevice;
+  const bool open = cpu_reaches(request.driver, request.place) && !imported;
+  const Block block = take_block(request.size, std::max(alignment, open ? page_size() : kPacking));
+  if (block.address == 0) return nullptr;
+  if (open && !open_pages(block.address, block.size)) {
+    return_block(block);
+    return nullptr;
+  }
+  if (open) request.access |= kCpu;
+  request.block = block;
+  request.contents = block.shadow;
+  Allocation *allocation = insert(std::move(request), block.address + address_offset);
+  if (allocation == nullptr) {  // the application freed memory that it had registered
+    if (open) close_pages(block.address, block.size);
+    return_block(block);
+  }
+  return allocation;
+}
+
+Allocation *add_device_alias(Allocation &host) {
+  Allocation alias = host;
+  alias.origin = Origin::kDeviceAlias;
+  alias.access = 0;
+  alias.block = take_block(host.size, kPacking);
+  if (alias.block.address == 0) return nullptr;
+  alias.base = alias.block.address;
+  alias.contents = to_pointer<char>(host.base);
+  alias.twin = host.base;
+  host.twin = alias.block.address;
+  forget_lingering();
+  return &table_of(host.driver).emplace(host.twin, std::move(alias)).first->second;
+}
+
+Allocation *module_symbol(Resource *module, const char *name) {
+  for (auto &[base, allocation] : table_of(module->driver)) {
+    if (allocation.owner == module && allocation.name == name) return &allocation;
+  }
+  const auto [place, size] = declaration_of(module->image, name);
+  Allocation request = describe(module->driver, place, size, module->device, Origin::kSymbol);
+  request.context = module->context;
+  request.owner = module;
+  request.name = name;
+  return allocate(std::move(request));
+}
+
+Allocation *insert(Allocation request, uintptr_t base) {
+  forget_lingering();
+  if (overlaps(request.driver, base, request.size)) return nullptr;
+  request.base = base;
+  request.id = next_id(request.driver);
+  if (request.owner != nullptr) ++request.owner->uses;
+  ptrkind_emulator_counters &counters = counters_of(request.driver);
+  ++counters.allocations;
+  ++counters.allocations_live;
+  if (is_pinned(request)) {
+    ++counters.pin_calls;
+    counters.pinned_bytes_live += request.size;
+  }
+  Table &table = table_of(request.driver);
+  return &table.emplace(base, std::move(request)).first->second;
+}
+
+Allocation *register_memory(Allocation request, uintptr_t base) {
+  request.access |= kCpu;
+  return insert(std::move(request), base);
+}
+
+Allocation *find(Driver driver, uintptr_t address) {
+  Table &table = table_of(driver);
+  auto entry = table.upper_bound(address);
+  if (entry == table.begin()) return nullptr;
+  Allocation &allocation = (--entry)->second;
+  return address - allocation.base < allocation.size ? &allocation : nullptr;
+}
+
+Allocation *find_base(Driver driver, uintptr_t address) {
+  Allocation *allocation = find(driver, address);
+  const bool matches = allocation != nullptr && allocation->base == address && !allocation->freed;
+  return matches ? allocation : nullptr;
+}
+
+bool overlaps(Driver driver, uintptr_t base, size_t size) {
+  const Table &table = table_of(driver);
+  const auto next = table.lower_bound(base);
+  return find(driver, base) != nullptr || (next != table.end() && next->first - base < size);
+}
+
+void deallocate(Allocation *allocation, bool linger) {
+  finish_all_copies(allocation->driver);
+  if (allocation->twin != 0) remove(*find(allocation->driver, allocation->twin), false);
+  remove(*allocation, linger);
+}
+
+void deallocate_if(Driver driver, const Selector &selects) {
+  forget_lingering();
+  std::vector<Allocation *> selected;
+  for (auto &[base, allocation] : table_of(driver)) {
+    const bool ends_with_twin = allocation.origin == Origin::kDeviceAlias;
+    if (!ends_with_twin && selects(allocation)) selected.push_back(&allocation);
+  }
+  for (Allocation *allocation : selected) deallocate(allocation);
+}
+
+void for_each_allocation(Driver driver, const std::function<void(Allocation &)> &visit) {
+  for (auto &[base, allocation] : table_of(driver)) visit(allocation);
+}
+
+void forget_lingering() {
+  for (const auto &[driver, base] : tables().lingering) table_of(driver).erase(base);
+  tables().lingering.clear();
+}
+
+bool set_cpu_access(Allocation &allocation, bool allowed) {
+  if (allowed == allocation.cpu_can_access()) return true;
+  if (allowed) {
+    if (!open_pages(allocation.base, allocation.size)) return false;
+    std::memcpy(to_pointer(allocation.base), allocation.contents, allocation.size);
+  } else {
+    std::memcpy(allocation.contents, to_pointer(allocation.base), allocation.size);
+    close_pages(allocation.base, allocation.size);
+  }
+  allocation.access ^= kCpu;
+  return true;
+}
+
+const Allocation *find_exported(Driver driver, uint64_t base, uint64_t id) {
+  const Allocation *source = find_base(driver, base);
+  return source != nullptr && source->id == id ? source : nullptr;
+}
+
+Allocation *open_exported(const Allocation &source, Driver driver, int device) {
+  Allocation *opened = allocate(describe(driver, source.place, source.size, device, Origin::kIpc));
+  if (opened == nullptr) return nullptr;
+  if (source.cpu_can_access()) {
+    move_bytes(opened->base, source.base, source.size);
+  } else {
+    opened->contents = source.contents;
+  }
+  return opened;
+}
+
+}  // namespace ptrkind::emulator

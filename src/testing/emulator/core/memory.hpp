@@ -1,0 +1,98 @@
+// Each vendor's table of allocations.
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "testing/emulator/core/resources.hpp"
+
+namespace ptrkind::emulator {
+
+enum class Origin {
+  kPlain,
+  kPool,
+  kVirtual,
+  kIpc,
+  kSymbol,
+  kRegistered,     // the application's own memory
+  kSystemMapping,  // the same, where Level Zero treats it as an allocation
+  kDeviceAlias     // a second address for host memory, which only devices can use
+};
+
+struct Allocation {
+  Driver driver{};
+  Place place = Place::kDevice;
+  Origin origin = Origin::kPlain;
+  size_t size = 0;
+  int device = 0;
+  Resource *context = nullptr;
+  Resource *owner = nullptr;  // the pool, module or physical memory
+  unsigned flags = 0;         // as the caller gave them
+  Accessors access = 0;       // beyond what the place implies
+
+  uintptr_t base = 0;
+  uint64_t id = 0;
+  uintptr_t twin = 0;  // the base of the device alias, or of the memory behind one
+  Block block;
+  char *contents = nullptr;  // where the bytes lie when the CPU has no access
+  bool sync_memops = false;
+  bool freed = false;  // yet still in the table
+  std::string name;    // of a symbol
+
+  [[nodiscard]] bool cpu_can_access() const { return (access & kCpu) != 0; }
+  [[nodiscard]] bool borrows_memory() const {
+    return origin == Origin::kRegistered || origin == Origin::kSystemMapping;
+  }
+};
+
+inline Allocation describe(Driver driver, Place place, size_t size, int device,
+                           Origin origin = Origin::kPlain) {
+  Allocation allocation;
+  allocation.driver = driver;
+  allocation.place = place;
+  allocation.origin = origin;
+  allocation.size = size;
+  allocation.device = device;
+  return allocation;
+}
+
+// Whether the CPU can use such memory without being granted access.
+bool cpu_reaches(Driver driver, Place place);
+
+// These return null when out of memory. `address_offset` moves device addresses out of user space.
+Allocation *allocate(Allocation request, size_t alignment = kPacking, uintptr_t address_offset = 0);
+Allocation *add_device_alias(Allocation &host);
+Allocation *module_symbol(Resource *module, const char *name);
+
+// Enters memory that has its address already. Null if it overlaps an entry.
+Allocation *insert(Allocation request, uintptr_t base);
+Allocation *register_memory(Allocation request, uintptr_t base);
+
+// `find` also sees entries that are freed; `find_base` wants a live one that starts there.
+Allocation *find(Driver driver, uintptr_t address);
+Allocation *find_base(Driver driver, uintptr_t address);
+bool overlaps(Driver driver, uintptr_t base, size_t size);
+
+using Selector = std::function<bool(const Allocation &)>;
+
+// With `linger`, the entry stays until some driver's next allocation.
+void deallocate(Allocation *allocation, bool linger = false);
+void deallocate_if(Driver driver, const Selector &selects);
+void for_each_allocation(Driver driver, const std::function<void(Allocation &)> &visit);
+void forget_lingering();
+
+// Moves the contents between the address and the shadow.
+bool set_cpu_access(Allocation &allocation, bool allowed);
+
+// An exported allocation, in the 64 bytes that CUDA, HIP and Level Zero use.
+struct IpcHandle {
+  uint64_t base;
+  uint64_t id;
+  uint64_t unused[6];
+};
+
+// Null if the allocation is gone. Unlike a real driver, this opens the process's own exports.
+const Allocation *find_exported(Driver driver, uint64_t base, uint64_t id);
+Allocation *open_exported(const Allocation &source, Driver driver, int device);
+
+}  // namespace ptrkind::emulator

@@ -1,0 +1,194 @@
+#include "testing/emulator/core/process.hpp"
+
+#include <pthread.h>
+
+#include <chrono>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <iterator>
+#include <mutex>
+#include <new>
+#include <thread>
+
+namespace ptrkind::emulator {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr Machine kMachines[] = {
+    {"mixed", Link::kFast, Link::kPcie, Link::kPcie, false, false, false},
+    {"fast-peers", Link::kFast, Link::kFast, Link::kFast, false, false, false},
+    {"pcie-peers", Link::kPcie, Link::kPcie, Link::kPcie, false, false, false},
+    {"no-peers", Link::kNone, Link::kNone, Link::kNone, false, false, false},
+    {"grace-hopper", Link::kFast, Link::kPcie, Link::kPcie, true, false, false},
+    {"mi300a", Link::kFast, Link::kFast, Link::kPcie, false, true, false},
+    {"mi300a-xnack", Link::kFast, Link::kFast, Link::kPcie, false, true, true},
+};
+
+struct SwitchEntry {
+  const char *name;
+  const char *description;
+  bool unverified;
+  bool Switches::*value;
+};
+
+constexpr SwitchEntry kSwitches[] = {
+#define PTRKIND_SWITCH_ENTRY(name, unverified, description) \
+  {#name, description, unverified, &Switches::name},
+    PTRKIND_EMULATOR_SWITCH_LIST(PTRKIND_SWITCH_ENTRY)
+#undef PTRKIND_SWITCH_ENTRY
+};
+
+struct Process {
+  std::mutex mutex;
+  bool configured = false;
+  Switches switches;
+  const Machine *machine = kMachines;
+  DriverState drivers[kDriverCount];
+  bool forking = false;
+  pthread_t forker{};
+  Clock::time_point pause_ends;
+};
+
+// Never destroyed: drivers are called from exit handlers.
+Process &process() {
+  static auto *const instance = new Process;
+  return *instance;
+}
+
+[[noreturn]] void refuse_setting(const char *variable, const std::string &value) {
+  (void)std::fprintf(stderr, "ptrkind emulator: %s: unknown name '%s'\n", variable, value.c_str());
+  std::abort();
+}
+
+// A misspelt name stops the process, since the test would otherwise pass without testing anything.
+void read_environment() {
+  const char *name = std::getenv("PTRKIND_EMULATOR_MACHINE");
+  if (name != nullptr && *name != '\0') {
+    machine() = find_machine(name);
+    if (machine() == nullptr) refuse_setting("PTRKIND_EMULATOR_MACHINE", name);
+  }
+  name = std::getenv("PTRKIND_EMULATOR_RELEASE");
+  if (name != nullptr && !choose_release(name)) refuse_setting("PTRKIND_EMULATOR_RELEASE", name);
+  const char *list = std::getenv("PTRKIND_EMULATOR_SWITCHES");
+  while (list != nullptr && *list != '\0') {
+    const std::string item(list, std::strcspn(list, ","));
+    list += item.empty() ? 1 : item.size();
+    if (item.empty()) continue;
+    bool *value = find_switch(item);
+    if (value == nullptr) refuse_setting("PTRKIND_EMULATOR_SWITCHES", item);
+    *value = true;
+  }
+}
+
+// Holding the lock across a fork would deadlock with other fork handlers, which call drivers or
+// wait for threads that do. Other threads are paused instead, and only for so long.
+void before_fork() {
+  const std::lock_guard<std::mutex> guard(process().mutex);
+  process().forking = true;
+  process().forker = pthread_self();
+  process().pause_ends = Clock::now() + std::chrono::milliseconds(500);
+}
+
+void after_fork_in_parent() {
+  const std::lock_guard<std::mutex> guard(process().mutex);
+  if (pthread_equal(process().forker, pthread_self()) != 0) process().forking = false;
+}
+
+void after_fork_in_child() {
+  new (&process().mutex) std::mutex;
+  process().forking = false;
+  for (DriverState &driver : process().drivers) driver.inherited |= driver.openings > 0;
+  state_of(kZe).openings = 0;  // a child must initialise Level Zero again
+}
+
+__attribute__((constructor)) void register_fork_handlers() {
+  process();
+  pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+}
+
+}  // namespace
+
+Lock::Lock() {
+  Process &self = process();
+  self.mutex.lock();
+  while (self.forking && pthread_equal(self.forker, pthread_self()) == 0 &&
+         Clock::now() < self.pause_ends) {
+    self.mutex.unlock();
+    std::this_thread::sleep_for(std::chrono::microseconds(200));
+    self.mutex.lock();
+  }
+  if (!self.configured) {
+    self.configured = true;
+    read_environment();
+  }
+}
+
+Lock::~Lock() { process().mutex.unlock(); }
+
+Switches &switches() { return process().switches; }
+const Machine *&machine() { return process().machine; }
+DriverState &state_of(Driver driver) { return process().drivers[driver]; }
+
+void open_driver(Driver driver) {
+  if (state_of(driver).openings++ == 0) ++counters_of(driver).initializations;
+}
+
+const Machine *machine_at(size_t index) {
+  return index < std::size(kMachines) ? &kMachines[index] : nullptr;
+}
+
+const Machine *find_machine(const std::string &name) {
+  for (const Machine &candidate : kMachines) {
+    if (name == candidate.name) return &candidate;
+  }
+  return nullptr;
+}
+
+bool describe_switch(size_t index, ptrkind_emulator_switch *out) {
+  if (index >= std::size(kSwitches)) return false;
+  const SwitchEntry &entry = kSwitches[index];
+  *out = {entry.name, entry.description, entry.unverified, switches().*entry.value};
+  return true;
+}
+
+bool *find_switch(const std::string &name) {
+  for (const SwitchEntry &entry : kSwitches) {
+    if (name == entry.name) return &(switches().*entry.value);
+  }
+  return nullptr;
+}
+
+void write_device_name(char *out, size_t size, const char *vendor, int device) {
+  const char *oddity = switches().odd_device_name ? " \"quoted\" \\ \n\t\x1b[31m \xff\xfe" : "";
+  (void)std::snprintf(out, size, "Emulated %s GPU %d%s", vendor, device, oddity);
+}
+
+void write_uuid(void *out, Driver driver, int device) {
+  uint8_t uuid[16];
+  for (size_t i = 0; i < sizeof uuid; ++i) uuid[i] = static_cast<uint8_t>(0xe0 + i);
+  uuid[1] = static_cast<uint8_t>(vendor_of(driver));
+  uuid[7] = static_cast<uint8_t>(device);
+  std::memcpy(out, uuid, sizeof uuid);
+}
+
+std::string hsa_uuid_digits(int device) { return "e0e1e2e3e4e5e60" + std::to_string(device); }
+
+int pci_bus(Driver driver, int device) { return 0x1b + 0x20 * vendor_of(driver) + 0x10 * device; }
+
+int begin_call(Driver driver, const char *function) {
+  DriverState &state = state_of(driver);
+  ++state.counters.calls;
+  Fault &fault = state.fault;
+  const int code = fault.code;
+  if (code == 0 || (!fault.function.empty() && fault.function != function)) return 0;
+  if (fault.countdown != PTRKIND_EMULATOR_EVERY_CALL) {
+    if (--fault.countdown != 0) return 0;
+    fault.code = 0;
+  }
+  ++state.counters.injected_failures;
+  return code;
+}
+
+}  // namespace ptrkind::emulator

@@ -1,0 +1,50 @@
+// The objects behind the drivers' handles. A handle is the object's address.
+#pragma once
+
+#include "testing/emulator/core/arena.hpp"
+#include "testing/emulator/core/process.hpp"
+
+namespace ptrkind::emulator {
+
+enum class Place { kDevice, kHost, kManaged };
+enum class Type { kDriver, kDevice, kContext, kStream, kEvent, kPool, kModule, kPhysical, kGraph };
+
+// A set of those who may touch some memory: bit n for device n, and one for the CPU.
+using Accessors = uint32_t;
+constexpr Accessors kCpu = 1U << 31;
+constexpr Accessors kAllDevices = kCpu - 1;
+constexpr Accessors device_bit(int device) { return 1U << device; }
+
+struct Resource {
+  Driver driver{};
+  Type type{};
+  int device = 0;  // of a Level Zero context, the driver handle's index
+  Resource *context = nullptr;
+  Place place = Place::kDevice;
+  Accessors access = 0;  // of a pool; of a CUDA context, the peers that are enabled
+  int location_type = 0;
+  int location_id = 0;
+  unsigned flags = 0;  // of a pool or physical memory, the handle types that it can export
+  uint64_t serial = 0;
+  Block block;
+  std::string image;  // of a module
+  int references = 0;
+  int uses = 0;  // mappings, or the driver itself: they keep the object without a reference
+};
+
+// The new object has one reference.
+Resource *create_resource(Driver driver, Type type, int device);
+
+// Null unless `handle` is a live object of that type and vendor.
+Resource *find_resource(Driver driver, Type type, const void *handle);
+
+// A driver's own object for a device, such as its primary context or default pool.
+Resource *builtin(Driver driver, Type type, int device);
+
+void retain(Resource *resource);
+bool release(Resource *resource);  // false for null, or if there is no reference to drop
+void end_use(Resource *resource);
+
+void drop_all_resources(Driver driver);
+
+}  // namespace ptrkind::emulator

@@ -1,0 +1,237 @@
+// Every way to obtain memory from CUDA, and to give it back.
+#include "testing/emulator/cuda/driver.hpp"
+
+namespace ptrkind::emulator::cuda {
+namespace {
+
+Allocation in_context(Place place, size_t size, unsigned flags = 0,
+                      Origin origin = Origin::kPlain) {
+  Allocation request = describe(kCuda, place, size, current_context()->device, origin);
+  request.context = current_context();
+  request.flags = flags;
+  return request;
+}
+
+int free_memory(void *ptr, bool is_host_call) {
+  if (ptr == nullptr) return kSuccess;
+  Allocation *allocation = find_base(kCuda, to_address(ptr));
+  if (allocation == nullptr) return kInvalidValue;
+  const bool plain = allocation->origin == Origin::kPlain;
+  const bool plain_host = plain && allocation->place == Place::kHost;
+  if ((!plain && allocation->origin != Origin::kPool) || plain_host != is_host_call) {
+    return kInvalidValue;
+  }
+  deallocate(allocation, switches().cuda_freed_keeps_type);
+  return kSuccess;
+}
+
+int allocate_pinned(const char *function, void **out, size_t size, unsigned flags) {
+  return call(function, Needs::kContext, [&] {
+    const bool with_alias = (flags & kWriteCombined) != 0 && switches().cuda_device_alias;
+    return allocate_into(out, in_context(Place::kHost, size, flags), with_alias);
+  });
+}
+
+uintptr_t registration_start(const void *ptr) {
+  const size_t unit = switches().cuda_register_pages ? page_size() : 1;
+  return to_address(ptr) / unit * unit;
+}
+
+}  // namespace
+
+extern "C" {
+
+int cuMemAlloc_v2(void **out, size_t size) {
+  return call(__func__, Needs::kContext,
+              [&] { return allocate_into(out, in_context(Place::kDevice, size)); });
+}
+
+int cuMemAllocPitch_v2(void **out, size_t *pitch, size_t width, size_t height,
+                       unsigned /*element_size*/) {
+  return call(__func__, Needs::kContext, [&] {
+    return allocate_pitched(out, pitch, in_context(Place::kDevice, width), height);
+  });
+}
+
+int cuMemAllocManaged(void **out, size_t size, unsigned flags) {
+  return call(__func__, Needs::kContext, [&] {
+    return flags == 0 ? kInvalidValue : allocate_into(out, in_context(Place::kManaged, size));
+  });
+}
+
+int cuMemFree_v2(void *ptr) {
+  return releasing_call(__func__, Needs::kHealthyDevice, [&] { return free_memory(ptr, false); });
+}
+
+int cuMemHostAlloc(void **out, size_t size, unsigned flags) {
+  return allocate_pinned(__func__, out, size, flags);
+}
+
+int cuMemAllocHost_v2(void **out, size_t size) { return allocate_pinned(__func__, out, size, 0); }
+
+int cuMemFreeHost(void *ptr) {
+  return releasing_call(__func__, Needs::kHealthyDevice, [&] { return free_memory(ptr, true); });
+}
+
+int cuMemHostRegister_v2(void *ptr, size_t size, unsigned flags) {
+  return call(__func__, Needs::kContext, [&] {
+    const uintptr_t start = registration_start(ptr);
+    if (switches().cuda_register_pages && size != 0) {
+      size = round_up(to_address(ptr) + size, page_size()) - start;
+    }
+    return register_host(in_context(Place::kHost, size, flags, Origin::kRegistered),
+                         to_pointer(start), switches().cuda_device_alias);
+  });
+}
+
+int cuMemHostUnregister(void *ptr) {
+  return releasing_call(__func__, Needs::kHealthyDevice, [&] {
+    return unregister_host(kCuda, to_pointer(registration_start(ptr)));
+  });
+}
+
+int cuMemHostGetDevicePointer_v2(void **out, void *ptr, unsigned /*flags*/) {
+  return call(__func__, Needs::kContext, [&] { return host_device_pointer(kCuda, out, ptr); });
+}
+
+int cuMemHostGetFlags(unsigned *out, void *ptr) {
+  return call(__func__, Needs::kContext, [&] { return host_flags(kCuda, out, ptr); });
+}
+
+int cuIpcGetMemHandle(IpcHandle *out, void *ptr) {
+  return call(__func__, Needs::kContext, [&] { return export_memory(kCuda, out, ptr); });
+}
+
+int cuIpcOpenMemHandle_v2(void **out, IpcHandle handle, unsigned /*flags*/) {
+  return call(__func__, Needs::kContext, [&] {
+    const Allocation *source = find_exported(kCuda, handle.base, handle.id);
+    if (source == nullptr || out == nullptr) return kInvalidValue;
+    const int opener = current_context()->device;
+    Allocation *opened =
+        open_exported(*source, kCuda, switches().cuda_ipc_opener_ordinal ? opener : source->device);
+    if (opened == nullptr) return kOutOfMemory;
+    opened->context = current_context();
+    opened->access |= device_bit(opener);
+    return put(out, to_pointer(opened->base));
+  });
+}
+
+int cuIpcCloseMemHandle(void *ptr) {
+  return releasing_call(__func__, Needs::kHealthyDevice,
+                        [&] { return close_imported(kCuda, ptr); });
+}
+
+int cuModuleLoadData(Resource **out, const void *image) {
+  return call(__func__, Needs::kContext,
+              [&] { return load_module(out, image, current_context()); });
+}
+
+int cuModuleGetGlobal_v2(void **out, size_t *size, Resource *module, const char *name) {
+  return call(__func__, Needs::kContext,
+              [&] { return module_global(kCuda, out, size, module, name); });
+}
+
+int cuModuleUnload(Resource *module) {
+  return releasing_call(__func__, Needs::kHealthyDevice,
+                        [&] { return destroy_handle(kCuda, Type::kModule, module); });
+}
+
+int cuDeviceGetDefaultMemPool(Resource **out, int device) {
+  return call(__func__, Needs::kInitialization, [&] { return default_pool(kCuda, out, device); });
+}
+
+int cuMemPoolCreate(Resource **out, const Properties *properties) {
+  return call(__func__, Needs::kHealthyDevice, [&] { return create_pool(kCuda, out, properties); });
+}
+
+int cuMemPoolDestroy(Resource *pool) {
+  return releasing_call(__func__, Needs::kHealthyDevice,
+                        [&] { return destroy_handle(kCuda, Type::kPool, pool); });
+}
+
+int cuMemPoolSetAccess(Resource *pool, const AccessDescription *list, size_t count) {
+  return call(__func__, Needs::kHealthyDevice,
+              [&] { return set_pool_access(kCuda, pool, list, count); });
+}
+
+int cuMemPoolGetAccess(int *out, Resource *pool, const Location *location) {
+  return call(__func__, Needs::kInitialization, [&] {
+    if (switches().cuda_pool_access_spoils_capture) spoil_capture(kCuda);
+    return get_pool_access(kCuda, out, pool, location);
+  });
+}
+
+int cuMemAllocAsync(void **out, size_t size, Resource *stream) {
+  return call(__func__, Needs::kContext, [&] {
+    const Resource *queue = queue_of(current_context(), stream);
+    if (queue == nullptr) return kInvalidHandle;
+    return allocate_from_pool(kCuda, out, size, builtin(kCuda, Type::kPool, queue->device));
+  });
+}
+
+int cuMemAllocFromPoolAsync(void **out, size_t size, Resource *pool, Resource * /*stream*/) {
+  return call(__func__, Needs::kContext,
+              [&] { return allocate_from_pool(kCuda, out, size, pool); });
+}
+
+int cuMemFreeAsync(void *ptr, Resource * /*stream*/) {
+  return releasing_call(__func__, Needs::kContext, [&] { return free_memory(ptr, false); });
+}
+
+int cuMemGetAllocationGranularity(size_t *out, const Properties * /*properties*/, int /*option*/) {
+  return call(__func__, Needs::kInitialization, [&] { return put(out, granularity(kCuda)); });
+}
+
+int cuMemAddressReserve(void **out, size_t size, size_t alignment, void * /*hint*/,
+                        uint64_t /*flags*/) {
+  return call(__func__, Needs::kHealthyDevice,
+              [&] { return reserve(kCuda, out, size, alignment); });
+}
+
+int cuMemAddressFree(void *ptr, size_t size) {
+  return releasing_call(__func__, Needs::kHealthyDevice,
+                        [&] { return succeeds_if(free_addresses(kCuda, to_address(ptr), size)); });
+}
+
+int cuMemCreate(Resource **out, size_t size, const Properties *properties, uint64_t /*flags*/) {
+  return call(__func__, Needs::kHealthyDevice,
+              [&] { return create_memory(kCuda, out, size, properties); });
+}
+
+int cuMemRelease(Resource *physical) {
+  return releasing_call(__func__, Needs::kInitialization, [&] {
+    return succeeds_if(release(find_resource(kCuda, Type::kPhysical, physical)));
+  });
+}
+
+int cuMemMap(void *ptr, size_t size, size_t offset, Resource *physical, uint64_t /*flags*/) {
+  return call(__func__, Needs::kHealthyDevice,
+              [&] { return map(kCuda, ptr, size, offset, physical); });
+}
+
+int cuMemUnmap(void *ptr, size_t size) {
+  return releasing_call(__func__, Needs::kHealthyDevice,
+                        [&] { return succeeds_if(unmap_range(kCuda, to_address(ptr), size)); });
+}
+
+int cuMemSetAccess(void *ptr, size_t size, const AccessDescription *list, size_t count) {
+  return call(__func__, Needs::kHealthyDevice,
+              [&] { return set_access(kCuda, ptr, size, list, count); });
+}
+
+int cuMemGetAccess(uint64_t *out, const Location *location, void *ptr) {
+  return call(__func__, Needs::kInitialization,
+              [&] { return get_access(kCuda, out, location, ptr); });
+}
+
+int cuMemRetainAllocationHandle(Resource **out, void *ptr) {
+  return call(__func__, Needs::kInitialization, [&] { return retain_memory(kCuda, out, ptr); });
+}
+
+int cuMemGetAllocationPropertiesFromHandle(Properties *out, Resource *physical) {
+  return call(__func__, Needs::kInitialization,
+              [&] { return memory_properties(kCuda, out, physical); });
+}
+
+}  // extern "C"
+}  // namespace ptrkind::emulator::cuda

@@ -1,0 +1,198 @@
+// Contexts, and each thread's stack of them.
+#include "testing/emulator/cuda/driver.hpp"
+
+namespace ptrkind::emulator::cuda {
+namespace {
+
+constexpr int kStackLimit = 64;
+
+struct ContextStack {
+  Resource *entries[kStackLimit];
+  int depth;
+};
+thread_local ContextStack stack;
+
+bool is_context(const Resource *handle) {
+  return find_resource(kCuda, Type::kContext, handle) != nullptr;
+}
+
+bool is_live(const Resource *context) { return is_context(context) && context->references > 0; }
+
+Resource *primary(int device) { return builtin(kCuda, Type::kContext, device); }
+
+int push(Resource *context) {
+  if (!is_context(context)) return kInvalidContext;
+  if (stack.depth == kStackLimit) return kOutOfMemory;
+  stack.entries[stack.depth++] = context;
+  return kSuccess;
+}
+
+int create(const char *function, Resource **out, int device) {
+  return call(function, Needs::kHealthyDevice, [&] {
+    if (device_at(kCuda, device) < 0) return kInvalidDevice;
+    if (out == nullptr) return kInvalidValue;
+    *out = create_resource(kCuda, Type::kContext, device);
+    (*out)->access = device_bit(device);
+    return push(*out);
+  });
+}
+
+int drop(Resource *context) {
+  if (!is_live(context)) return kInvalidContext;
+  if (context->references == 1) reset_context(context);
+  release(context);
+  return kSuccess;
+}
+
+template <typename Body>
+int primary_call(const char *function, int device, Effect effect, Body body) {
+  return call(
+      function, Needs::kInitialization,
+      [&] { return device_at(kCuda, device) < 0 ? kInvalidDevice : body(primary(device)); },
+      effect);
+}
+
+// For the calls that take a context, where null stands for the current one.
+template <typename Body>
+int context_call(const char *function, Needs needs, Resource *context, Body body) {
+  return call(function, needs, [&] {
+    if (context == nullptr) context = current_context();
+    return is_live(context) ? body(context) : kInvalidContext;
+  });
+}
+
+int get_device(const char *function, int *out, Resource *context) {
+  return context_call(function, Needs::kInitialization, context,
+                      [&](Resource *live) { return put(out, live->device); });
+}
+
+int synchronize_context(const char *function, Resource *context) {
+  return context_call(function, Needs::kHealthyDevice, context, [](Resource * /*live*/) {
+    finish_all_copies(kCuda);
+    return kSuccess;
+  });
+}
+
+int change_peer_access(Resource *peer, bool enabled) {
+  return is_live(peer) ? set_peer_access(current_context(), peer->device, enabled)
+                       : kInvalidContext;
+}
+
+}  // namespace
+
+Resource *current_context() { return stack.depth > 0 ? stack.entries[stack.depth - 1] : nullptr; }
+
+int check(Needs needs) {
+  if (in_state(kCuda, PTRKIND_EMULATOR_STUB)) return kStubLibrary;
+  if (needs == Needs::kLibrary) return kSuccess;
+  if (in_state(kCuda, PTRKIND_EMULATOR_SHUT_DOWN)) return kDeinitialized;
+  if (in_state(kCuda, PTRKIND_EMULATOR_NO_DEVICE)) {
+    return switches().cuda_no_device_repeats ? kNoDevice : kNotInitialized;
+  }
+  if (!is_open(kCuda) || state_of(kCuda).inherited) return kNotInitialized;
+  if (needs == Needs::kInitialization) return kSuccess;
+  if (in_state(kCuda, PTRKIND_EMULATOR_STICKY_ERROR)) return kIllegalAddress;
+  if (needs == Needs::kHealthyDevice) return kSuccess;
+  if (current_context() == nullptr) return kInvalidContext;
+  return is_live(current_context()) ? kSuccess : kContextIsDestroyed;
+}
+
+int check_query() {
+  const int error = check(Needs::kHealthyDevice);
+  if (error == kIllegalAddress && switches().cuda_queries_ignore_sticky) return kSuccess;
+  if (error == kNotInitialized && state_of(kCuda).inherited && switches().cuda_forked_answers) {
+    return kSuccess;
+  }
+  if (error == kSuccess && switches().cuda_query_makes_context && primary(0)->references == 0) {
+    retain(primary(0));
+  }
+  if (switches().cuda_query_spoils_capture) spoil_capture(kCuda);
+  return error;
+}
+
+extern "C" {
+
+int cuDevicePrimaryCtxRetain(Resource **out, int device) {
+  return primary_call(__func__, device, Effect::kOrdinary, [&](Resource *context) {
+    if (out != nullptr) retain(context);
+    return put(out, context);
+  });
+}
+
+int cuDevicePrimaryCtxRelease_v2(int device) {
+  return primary_call(__func__, device, Effect::kReleases, drop);
+}
+
+int cuDevicePrimaryCtxReset_v2(int device) {
+  return primary_call(__func__, device, Effect::kReleases, [](Resource *context) {
+    reset_context(context);
+    return kSuccess;
+  });
+}
+
+int cuDevicePrimaryCtxGetState(int device, unsigned *flags, int *active) {
+  return primary_call(__func__, device, Effect::kOrdinary, [&](Resource *context) {
+    return flags == nullptr ? kInvalidValue : put(flags, 0) | put(active, context->references > 0);
+  });
+}
+
+int cuCtxCreate_v2(Resource **out, unsigned /*flags*/, int device) {
+  return create(__func__, out, device);
+}
+
+int cuCtxCreate_v4(Resource **out, void * /*parameters*/, unsigned /*flags*/, int device) {
+  return create(__func__, out, device);
+}
+
+int cuCtxDestroy_v2(Resource *context) {
+  return releasing_call(__func__, Needs::kInitialization, [&] {
+    if (!is_live(context) || context == primary(context->device)) return kInvalidContext;
+    if (current_context() == context) --stack.depth;
+    return drop(context);
+  });
+}
+
+int cuCtxPushCurrent_v2(Resource *context) {
+  return call(__func__, Needs::kInitialization, [&] { return push(context); });
+}
+
+int cuCtxPopCurrent_v2(Resource **out) {
+  return releasing_call(__func__, Needs::kInitialization, [&] {
+    if (stack.depth == 0) return kInvalidContext;
+    put(out, stack.entries[--stack.depth]);
+    return kSuccess;
+  });
+}
+
+int cuCtxSetCurrent(Resource *context) {
+  return call(__func__, Needs::kInitialization, [&] {
+    if (context != nullptr && !is_context(context)) return kInvalidContext;
+    if (stack.depth > 0) --stack.depth;
+    return context == nullptr ? kSuccess : push(context);
+  });
+}
+
+int cuCtxGetCurrent(Resource **out) {
+  return call(__func__, Needs::kInitialization, [&] { return put(out, current_context()); });
+}
+
+int cuCtxGetDevice(int *out) { return get_device(__func__, out, nullptr); }
+int cuCtxGetDevice_v2(int *out, Resource *context) { return get_device(__func__, out, context); }
+int cuCtxSynchronize() { return synchronize_context(__func__, nullptr); }
+int cuCtxSynchronize_v2(Resource *context) { return synchronize_context(__func__, context); }
+
+int cuCtxGetId(Resource *context, uint64_t *out) {
+  return context_call(__func__, Needs::kInitialization, context,
+                      [&](Resource *live) { return put(out, live->serial); });
+}
+
+int cuCtxEnablePeerAccess(Resource *peer, unsigned /*flags*/) {
+  return call(__func__, Needs::kContext, [&] { return change_peer_access(peer, true); });
+}
+
+int cuCtxDisablePeerAccess(Resource *peer) {
+  return releasing_call(__func__, Needs::kContext, [&] { return change_peer_access(peer, false); });
+}
+
+}  // extern "C"
+}  // namespace ptrkind::emulator::cuda

@@ -1,0 +1,66 @@
+// What the entry points of the emulated libcuda share. A CUdeviceptr is a void * here, and a
+// handle a Resource *: both travel in the same register as the real type.
+#pragma once
+
+#include "testing/emulator/core/cuda_like.hpp"
+
+// clang-format off
+#define PTRKIND_EMULATOR_CUDA_CONSTANTS(X) \
+  X(kStubLibrary,            CUDA_ERROR_STUB_LIBRARY, 34) \
+  X(kContextIsDestroyed,     CUDA_ERROR_CONTEXT_IS_DESTROYED, 709) \
+  X(kTypeHost,               CU_MEMORYTYPE_HOST, 1) \
+  X(kTypeDevice,             CU_MEMORYTYPE_DEVICE, 2) \
+  X(kAttrLegacyIpc,          CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE, 10) \
+  X(kAttrHandleTypes,        CU_POINTER_ATTRIBUTE_ALLOWED_HANDLE_TYPES, 14) \
+  X(kAttrRdmaCapable,        CU_POINTER_ATTRIBUTE_IS_GPU_DIRECT_RDMA_CAPABLE, 15) \
+  X(kAttrAccessFlags,        CU_POINTER_ATTRIBUTE_ACCESS_FLAGS, 16) \
+  X(kAttrMappingSize,        CU_POINTER_ATTRIBUTE_MAPPING_SIZE, 18) \
+  X(kAttrMappingBase,        CU_POINTER_ATTRIBUTE_MAPPING_BASE_ADDR, 19) \
+  X(kAttrBlockId,            CU_POINTER_ATTRIBUTE_MEMORY_BLOCK_ID, 20) \
+  X(kDeviceCanMapHost,       CU_DEVICE_ATTRIBUTE_CAN_MAP_HOST_MEMORY, 19) \
+  X(kDevicePciBus,           CU_DEVICE_ATTRIBUTE_PCI_BUS_ID, 33) \
+  X(kDeviceUnified,          CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING, 41) \
+  X(kDeviceManaged,          CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY, 83) \
+  X(kDevicePageable,         CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS, 88) \
+  X(kDeviceConcurrent,       CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS, 89) \
+  X(kDeviceUsesHostPointer,  CU_DEVICE_ATTRIBUTE_CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM, 91) \
+  X(kDeviceCanRegister,      CU_DEVICE_ATTRIBUTE_HOST_REGISTER_SUPPORTED, 99) \
+  X(kDeviceHostPageTables,   CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES, 100) \
+  X(kDeviceDirectManaged,    CU_DEVICE_ATTRIBUTE_DIRECT_MANAGED_MEM_ACCESS_FROM_HOST, 101) \
+  X(kDeviceVirtualMemory,    CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED, 102) \
+  X(kDeviceFdHandles,        CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR_SUPPORTED, 103) \
+  X(kDevicePools,            CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED, 115) \
+  X(kPeerAccess,             CU_DEVICE_P2P_ATTRIBUTE_ACCESS_SUPPORTED, 2) \
+  X(kPeerNativeAtomics,      CU_DEVICE_P2P_ATTRIBUTE_NATIVE_ATOMIC_SUPPORTED, 3)
+// clang-format on
+
+namespace ptrkind::emulator::cuda {
+
+using namespace cuda_like;
+
+PTRKIND_EMULATOR_CUDA_CONSTANTS(PTRKIND_EMULATOR_CONSTANT)
+
+// Each need includes the ones before it.
+enum class Needs { kLibrary, kInitialization, kHealthyDevice, kContext };
+
+// The error of a call that does not have what it needs, or 0.
+int check(Needs needs);
+int check_query();
+
+// The top of the thread's stack, which may be null or destroyed unless check(kContext) passed.
+Resource *current_context();
+
+template <typename Body>
+int call(const char *function, Needs needs, Body body, Effect effect = Effect::kOrdinary) {
+  return enter(kCuda, function, effect, [&]() -> int {
+    const int error = check(needs);
+    return error != 0 ? error : body();
+  });
+}
+
+template <typename Body>
+int releasing_call(const char *function, Needs needs, Body body) {
+  return call(function, needs, body, Effect::kReleases);
+}
+
+}  // namespace ptrkind::emulator::cuda

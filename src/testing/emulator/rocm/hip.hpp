@@ -1,0 +1,89 @@
+// What the entry points of the emulated HIP runtimes share.
+#pragma once
+
+#include "testing/emulator/core/cuda_like.hpp"
+#include "testing/emulator/rocm/rocm.hpp"
+
+// clang-format off
+#define PTRKIND_EMULATOR_HIP_CONSTANTS(X) \
+  X(kInvalidDevicePointer, hipErrorInvalidDevicePointer, 17) \
+  X(kMallocSignal,         hipMallocSignalMemory, 2) \
+  X(kDeviceConcurrent,     hipDeviceAttributeConcurrentManagedAccess, 9) \
+  X(kDeviceDirectManaged,  hipDeviceAttributeDirectManagedMemAccessFromHost, 13) \
+  X(kDeviceIntegrated,     hipDeviceAttributeIntegrated, 16) \
+  X(kDeviceManaged,        hipDeviceAttributeManagedMemory, 24) \
+  X(kDevicePageable,       hipDeviceAttributePageableMemoryAccess, 65) \
+  X(kDeviceHostPageTables, hipDeviceAttributePageableMemoryAccessUsesHostPageTables, 66) \
+  X(kDevicePciBus,         hipDeviceAttributePciBusId, 67) \
+  X(kDevicePciDomain,      hipDeviceAttributePciDomainID, 69) \
+  X(kDevicePools,          hipDeviceAttributeMemoryPoolsSupported, 88)
+
+#define PTRKIND_EMULATOR_HIP_5_CONSTANTS(X) \
+  X(kHost5,                hipMemoryTypeHost, 0) \
+  X(kDevice5,              hipMemoryTypeDevice, 1)
+
+#define PTRKIND_EMULATOR_HIP_6_CONSTANTS(X) \
+  X(kHost6,                hipMemoryTypeHost, 1) \
+  X(kDevice6,              hipMemoryTypeDevice, 2) \
+  X(kManaged6,             hipMemoryTypeManaged, 3) \
+  X(kDeviceVirtualMemory,  hipDeviceAttributeVirtualMemoryManagementSupported, 89)
+// clang-format on
+
+namespace ptrkind::emulator::hip {
+
+using namespace cuda_like;
+
+PTRKIND_EMULATOR_HIP_CONSTANTS(PTRKIND_EMULATOR_CONSTANT)
+PTRKIND_EMULATOR_HIP_5_CONSTANTS(PTRKIND_EMULATOR_CONSTANT)
+PTRKIND_EMULATOR_HIP_6_CONSTANTS(PTRKIND_EMULATOR_CONSTANT)
+
+constexpr int kManaged5 = 4;  // from 5.3, so no header at hand has it
+
+struct PointerAttributes {
+  int type;
+  int device;
+  uintptr_t device_pointer;
+  uintptr_t host_pointer;
+  int is_managed;
+  unsigned allocation_flags;
+};
+
+// The only thing that differs between the three libraries.
+int major_version();
+
+inline bool is_development() {
+  return (major_version() >= 7 && !is_rocm(52)) ||
+         (major_version() == 6 && switches().hip_development);
+}
+
+enum class Needs { kRuntime, kTable, kDevice };
+
+// Every call starts the runtime. Gives the error of one that lacks what it needs, or 0.
+int start_and_check(Needs needs);
+
+// Records a result as the thread's last error, as this version does, and returns it.
+int remember_result(int result);
+
+// Stands for the thread's current device.
+Resource *current_context();
+
+// As the original does after some harmless-looking calls.
+void crash_at_exit();
+
+// Gives blocks that were freed to a pool back to the device.
+void trim_pools();
+
+template <typename Body>
+int call(const char *function, Needs needs, Body body, Effect effect = Effect::kOrdinary) {
+  return remember_result(enter(kHip, function, effect, [&]() -> int {
+    const int error = start_and_check(needs);
+    return error != 0 ? error : body();
+  }));
+}
+
+template <typename Body>
+int releasing_call(const char *function, Body body) {
+  return call(function, Needs::kDevice, body, Effect::kReleases);
+}
+
+}  // namespace ptrkind::emulator::hip

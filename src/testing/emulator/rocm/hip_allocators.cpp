@@ -1,0 +1,249 @@
+// Every way to obtain memory from HIP, and to give it back.
+#include <vector>
+
+#include "testing/emulator/rocm/hip.hpp"
+
+namespace ptrkind::emulator::hip {
+namespace {
+
+// Blocks that the application has freed and their pool still holds, with their ids.
+std::vector<IpcHandle> &returned_blocks() {
+  static auto *const blocks = new std::vector<IpcHandle>;
+  return *blocks;
+}
+
+Allocation on_current_device(Place place, size_t size, unsigned flags = 0,
+                             Origin origin = Origin::kPlain) {
+  Resource *context = current_context();
+  Allocation request = describe(kHip, place, size, context->device, origin);
+  request.flags = flags;
+  request.context = context;
+  return request;
+}
+
+int allocate_call(const char *function, void **out, Place place, size_t size, unsigned flags = 0) {
+  return call(function, Needs::kDevice, [&] {
+    if (size == 0 && place != Place::kManaged) return put(out, nullptr);
+    return allocate_into(out, on_current_device(place, size, flags));
+  });
+}
+
+int pitched_call(const char *function, void **out, size_t *pitch, size_t width, size_t height) {
+  return call(function, Needs::kDevice, [&] {
+    return allocate_pitched(out, pitch, on_current_device(Place::kDevice, width), height);
+  });
+}
+
+int free_call(const char *function, void *ptr, bool to_pool) {
+  return releasing_call(function, [&] {
+    if (ptr == nullptr) return kSuccess;
+    Allocation *allocation = find_base(kHip, to_address(ptr));
+    if (allocation == nullptr || allocation->driver != kHip ||
+        (allocation->origin != Origin::kPlain && allocation->origin != Origin::kPool)) {
+      return kInvalidValue;
+    }
+    if (to_pool && allocation->origin == Origin::kPool) {
+      returned_blocks().push_back({allocation->base, allocation->id, {}});
+    } else {
+      deallocate(allocation, stays_in_block(*allocation));
+    }
+    return kSuccess;
+  });
+}
+
+// Releases up to 6.2 have pools and virtual memory on devices only.
+bool is_refused(const Properties *properties) {
+  return properties != nullptr && properties->location.type != kLocationDevice &&
+         !is_development() && !is_rocm(72);
+}
+
+}  // namespace
+
+void trim_pools() {
+  for (const IpcHandle &block : returned_blocks()) {
+    if (find_exported(kHip, block.base, block.id) != nullptr) deallocate(find(kHip, block.base));
+  }
+  returned_blocks().clear();
+}
+
+extern "C" {
+
+int hipMalloc(void **out, size_t size) {
+  return allocate_call(__func__, out, Place::kDevice, size);
+}
+
+int hipExtMallocWithFlags(void **out, size_t size, unsigned flags) {
+  return allocate_call(__func__, out, flags == kMallocSignal ? Place::kHost : Place::kDevice, size,
+                       flags);
+}
+
+int hipMallocManaged(void **out, size_t size, unsigned /*flags*/) {
+  return allocate_call(__func__, out, Place::kManaged, size);
+}
+
+int hipHostMalloc(void **out, size_t size, unsigned flags) {
+  return allocate_call(__func__, out, Place::kHost, size, flags);
+}
+
+int hipMallocPitch(void **out, size_t *pitch, size_t width, size_t height) {
+  return pitched_call(__func__, out, pitch, width, height);
+}
+
+int hipMemAllocPitch(void **out, size_t *pitch, size_t width, size_t height,
+                     unsigned /*element_size*/) {
+  return pitched_call(__func__, out, pitch, width, height);
+}
+
+int hipFree(void *ptr) { return free_call(__func__, ptr, false); }
+int hipHostFree(void *ptr) { return free_call(__func__, ptr, false); }
+int hipFreeAsync(void *ptr, Resource * /*stream*/) { return free_call(__func__, ptr, true); }
+
+int hipHostRegister(void *ptr, size_t size, unsigned flags) {
+  return call(__func__, Needs::kDevice, [&] {
+    return register_host(on_current_device(Place::kHost, size, flags, Origin::kRegistered), ptr,
+                         has_device_alias());
+  });
+}
+
+int hipHostUnregister(void *ptr) {
+  return releasing_call(__func__, [&] { return unregister_host(kHip, ptr); });
+}
+
+int hipHostGetDevicePointer(void **out, void *ptr, unsigned /*flags*/) {
+  return call(__func__, Needs::kTable, [&] { return host_device_pointer(kHip, out, ptr); });
+}
+
+int hipHostGetFlags(unsigned *out, void *ptr) {
+  return call(__func__, Needs::kTable, [&] { return host_flags(kHip, out, ptr); });
+}
+
+int hipIpcGetMemHandle(IpcHandle *out, void *ptr) {
+  return call(__func__, Needs::kDevice, [&] { return export_memory(kHip, out, ptr); });
+}
+
+int hipIpcOpenMemHandle(void **out, IpcHandle handle, unsigned /*flags*/) {
+  return call(__func__, Needs::kDevice, [&] {
+    const Allocation *source = find_exported(kHip, handle.base, handle.id);
+    if (out == nullptr || source == nullptr) return kInvalidValue;
+    Allocation *opened = open_exported(*source, kHip, source->device);
+    if (opened == nullptr) return kOutOfMemory;
+    opened->context = current_context();  // HSA names the owner, and HIP the opener
+    opened->access |= device_bit(opened->context->device);
+    return put(out, to_pointer(opened->base));
+  });
+}
+
+int hipIpcCloseMemHandle(void *ptr) {
+  return releasing_call(__func__, [&] { return close_imported(kHip, ptr); });
+}
+
+int hipModuleLoadData(Resource **out, const void *image) {
+  return call(__func__, Needs::kDevice, [&] { return load_module(out, image, current_context()); });
+}
+
+int hipModuleGetGlobal(void **out, size_t *size, Resource *module, const char *name) {
+  return call(__func__, Needs::kDevice,
+              [&] { return module_global(kHip, out, size, module, name); });
+}
+
+int hipModuleUnload(Resource *module) {
+  return releasing_call(__func__, [&] { return destroy_handle(kHip, Type::kModule, module); });
+}
+
+int hipDeviceGetDefaultMemPool(Resource **out, int ordinal) {
+  return call(__func__, Needs::kRuntime, [&] { return default_pool(kHip, out, ordinal); });
+}
+
+int hipMemPoolCreate(Resource **out, const Properties *properties) {
+  return call(__func__, Needs::kDevice, [&] {
+    return is_refused(properties) ? kInvalidValue : create_pool(kHip, out, properties);
+  });
+}
+
+int hipMemPoolDestroy(Resource *pool) {
+  return releasing_call(__func__, [&] {
+    trim_pools();
+    return destroy_handle(kHip, Type::kPool, pool);
+  });
+}
+
+int hipMemPoolSetAccess(Resource *pool, const AccessDescription *list, size_t count) {
+  return call(__func__, Needs::kDevice, [&] { return set_pool_access(kHip, pool, list, count); });
+}
+
+int hipMemPoolGetAccess(int *out, Resource *pool, const Location *location) {
+  return call(__func__, Needs::kTable, [&] { return get_pool_access(kHip, out, pool, location); });
+}
+
+int hipMallocAsync(void **out, size_t size, Resource *stream) {
+  return call(__func__, Needs::kDevice, [&] {
+    const Resource *queue = queue_of(current_context(), stream);
+    return queue == nullptr
+               ? kInvalidHandle
+               : allocate_from_pool(kHip, out, size, builtin(kHip, Type::kPool, queue->device));
+  });
+}
+
+int hipMallocFromPoolAsync(void **out, size_t size, Resource *pool, Resource * /*stream*/) {
+  return call(__func__, Needs::kDevice, [&] { return allocate_from_pool(kHip, out, size, pool); });
+}
+
+int hipMemGetAllocationGranularity(size_t *out, const Properties *properties, int /*option*/) {
+  return call(__func__, Needs::kRuntime,
+              [&] { return is_refused(properties) ? kInvalidValue : put(out, granularity(kHip)); });
+}
+
+int hipMemAddressReserve(void **out, size_t size, size_t alignment, void * /*hint*/,
+                         uint64_t /*flags*/) {
+  return call(__func__, Needs::kDevice, [&] { return reserve(kHip, out, size, alignment); });
+}
+
+int hipMemAddressFree(void *ptr, size_t size) {
+  return releasing_call(__func__,
+                        [&] { return succeeds_if(free_addresses(kHip, to_address(ptr), size)); });
+}
+
+int hipMemCreate(Resource **out, size_t size, const Properties *properties, uint64_t /*flags*/) {
+  return call(__func__, Needs::kDevice, [&] {
+    if (is_refused(properties) || is_rocm(52, 60)) return kInvalidValue;
+    if (properties == nullptr || !is_rocm(72)) return create_memory(kHip, out, size, properties);
+    Properties here = *properties;  // 7.2 ignores the location.
+    here.location = {kLocationDevice, ordinal_of(kHip, current_context()->device)};
+    return create_memory(kHip, out, size, &here);
+  });
+}
+
+int hipMemRelease(Resource *physical) {
+  return releasing_call(__func__, [&] {
+    return succeeds_if(release(find_resource(kHip, Type::kPhysical, physical)));
+  });
+}
+
+int hipMemMap(void *ptr, size_t size, size_t offset, Resource *physical, uint64_t /*flags*/) {
+  return call(__func__, Needs::kDevice,
+              [&] { return is_rocm(61, 61) ? kSuccess : map(kHip, ptr, size, offset, physical); });
+}
+
+int hipMemUnmap(void *ptr, size_t size) {
+  return releasing_call(__func__,
+                        [&] { return succeeds_if(unmap_range(kHip, to_address(ptr), size)); });
+}
+
+int hipMemSetAccess(void *ptr, size_t size, const AccessDescription *list, size_t count) {
+  return call(__func__, Needs::kDevice, [&] { return set_access(kHip, ptr, size, list, count); });
+}
+
+int hipMemGetAccess(uint64_t *out, const Location *location, void *ptr) {
+  return call(__func__, Needs::kTable, [&] { return get_access(kHip, out, location, ptr); });
+}
+
+int hipMemRetainAllocationHandle(Resource **out, void *ptr) {
+  return call(__func__, Needs::kTable, [&] { return retain_memory(kHip, out, ptr); });
+}
+
+int hipMemGetAllocationPropertiesFromHandle(Properties *out, Resource *physical) {
+  return call(__func__, Needs::kTable, [&] { return memory_properties(kHip, out, physical); });
+}
+
+}  // extern "C"
+}  // namespace ptrkind::emulator::hip

@@ -1,0 +1,266 @@
+// Starting HIP, its last error, its devices, and its streams and copies.
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+#include <utility>
+
+#include "testing/emulator/rocm/hip.hpp"
+
+namespace ptrkind::emulator::hip {
+namespace {
+
+thread_local int last_error = kSuccess;
+thread_local int current_ordinal = 0;
+thread_local bool has_device = false;
+
+// Up to 6.1, HIP's tables go at exit and HSA stays open. From 6.3, HIP closes HSA.
+bool is_torn_down = false;
+bool crashes_at_exit = false;
+const struct Teardown {
+  ~Teardown() {
+    const Lock lock;
+    is_torn_down = is_rocm(52) && is_open(kHip);
+    if (crashes_at_exit) std::abort();
+    if (is_torn_down && is_rocm(63)) state_of(kHsa).openings = 0;
+  }
+} teardown;
+
+// The list ends at the first entry that names no device.
+void apply_visible_devices() {
+  const char *list = std::getenv("HIP_VISIBLE_DEVICES");
+  if (list == nullptr || *list == '\0') list = std::getenv("CUDA_VISIBLE_DEVICES");
+  if (list == nullptr || *list == '\0') return;
+  std::vector<int> &devices = visible_devices(kHip);
+  devices.clear();
+  for (char *end = nullptr; end == nullptr || *end == ','; list = end + 1) {
+    const long device = std::strtol(list, &end, 10);
+    if (end == list || device < 0 || device >= kDeviceCount) return;
+    if (std::count(devices.begin(), devices.end(), device) == 0) {
+      devices.push_back(static_cast<int>(device));
+    }
+  }
+}
+
+int attribute_value(int attribute, int device) {
+  switch (attribute) {
+    case kDeviceConcurrent:
+    case kDeviceManaged:
+    case kDevicePools:
+    case kDeviceVirtualMemory: return 1;
+    case kDeviceIntegrated:
+    case kDeviceDirectManaged: return machine()->rocm_is_apu ? 1 : 0;
+    case kDevicePageable:
+    case kDeviceHostPageTables: return machine()->rocm_xnack ? 1 : 0;
+    case kDevicePciBus: return pci_bus(kHip, device);
+    default: return 0;
+  }
+}
+
+// Reporting an error is not a failed call.
+int read_last_error(const char *function, bool clears) {
+  const int error =
+      enter(kHip, function, Effect::kOrdinary, [] { return start_and_check(Needs::kRuntime); });
+  if (error != kSuccess) return error;
+  return clears ? std::exchange(last_error, kSuccess) : last_error;
+}
+
+bool are_on_one_gpu(const void *a, const void *b) {
+  const Allocation *first = find(kHip, to_address(a));
+  const Allocation *second = find(kHip, to_address(b));
+  return first != nullptr && second != nullptr && first->place == Place::kDevice &&
+         second->place == Place::kDevice && first->device == second->device;
+}
+
+int change_peer_access(const char *function, int peer, bool enabled) {
+  return call(function, Needs::kDevice,
+              [&] { return set_peer_access(current_context(), device_at(kHip, peer), enabled); });
+}
+
+}  // namespace
+
+void crash_at_exit() { crashes_at_exit = true; }
+
+int start_and_check(Needs needs) {
+  if (is_torn_down) std::abort();
+  if (in_state(kHip, PTRKIND_EMULATOR_SHUT_DOWN)) {
+    if (!switches().hip_teardown_aborts) return kDeinitialized;
+    (void)std::fputs("ptrkind emulator: HIP was called after its teardown\n", stderr);
+    std::abort();
+  }
+  if (in_state(kHip, PTRKIND_EMULATOR_NO_DEVICE)) {
+    return major_version() == 5 ? kInvalidDevice : kNoDevice;
+  }
+  if (!is_open(kHip)) {
+    open_driver(kHsa);
+    open_driver(kHip);
+    apply_visible_devices();
+  }
+  if (visible_devices(kHip).empty()) return kNoDevice;
+  has_device = true;
+  if (needs == Needs::kDevice && state_of(kHsa).inherited) return kNotInitialized;
+  const bool sees_fault = needs == Needs::kDevice || (needs == Needs::kTable && is_development());
+  return sees_fault && in_state(kHip, PTRKIND_EMULATOR_STICKY_ERROR) ? kIllegalAddress : kSuccess;
+}
+
+int remember_result(int result) {
+  if (result != kSuccess || major_version() < 7) last_error = result;
+  return result;
+}
+
+Resource *current_context() {
+  return builtin(kHip, Type::kContext, device_at(kHip, current_ordinal));
+}
+
+extern "C" {
+
+int hipInit(unsigned flags) {
+  return call(__func__, Needs::kRuntime, [&] { return succeeds_if(flags == 0); });
+}
+
+int hipRuntimeGetVersion(int *out) {
+  return call(__func__, Needs::kRuntime, [&] {
+    constexpr int kMinorVersions[] = {7, 2, 0};
+    const int minor =
+        is_rocm(52) ? emulated_release().rocm % 10 : kMinorVersions[major_version() - 5];
+    return put(out, major_version() * 10000000 + minor * 100000);
+  });
+}
+
+int hipGetLastError() { return read_last_error(__func__, true); }
+int hipPeekAtLastError() { return read_last_error(__func__, false); }
+
+// Like the original, this only reads the thread's own state. It is not counted as a call.
+int hipGetStreamDeviceId(Resource *stream) {
+  if (stream == nullptr) return has_device ? current_ordinal : -1;
+  const Lock lock;
+  return find_resource(kHip, Type::kStream, stream) == nullptr ? -1
+                                                               : ordinal_of(kHip, stream->device);
+}
+
+int hipGetDeviceCount(int *out) {
+  return call(__func__, Needs::kRuntime, [&] { return put(out, visible_devices(kHip).size()); });
+}
+
+int hipGetDevice(int *out) {
+  return call(__func__, Needs::kRuntime, [&] { return put(out, current_ordinal); });
+}
+
+int hipSetDevice(int ordinal) {
+  return call(__func__, Needs::kRuntime, [&] {
+    return device_at(kHip, ordinal) < 0 ? kInvalidDevice : put(&current_ordinal, ordinal);
+  });
+}
+
+int hipDeviceGetAttribute(int *out, int attribute, int ordinal) {
+  return call(__func__, Needs::kRuntime, [&] {
+    const int device = device_at(kHip, ordinal);
+    if (attribute == kDevicePciDomain && is_rocm(52, 52)) return kInvalidValue;
+    return device < 0 ? kInvalidDevice : put(out, attribute_value(attribute, device));
+  });
+}
+
+int hipDeviceGetName(char *out, int size, int ordinal) {
+  return call(__func__, Needs::kRuntime, [&] { return device_name(kHip, out, size, ordinal); });
+}
+
+int hipDeviceGetUuid(void *out, int ordinal) {
+  return call(__func__, Needs::kRuntime, [&] { return device_uuid(kHip, out, ordinal); });
+}
+
+int hipDeviceGetPCIBusId(char *out, int size, int ordinal) {
+  return call(__func__, Needs::kRuntime,
+              [&] { return device_pci_address(kHip, out, size, ordinal); });
+}
+
+int hipDeviceCanAccessPeer(int *out, int ordinal, int peer) {
+  return call(__func__, Needs::kRuntime, [&] { return can_access_peer(kHip, out, ordinal, peer); });
+}
+
+int hipDeviceEnablePeerAccess(int peer, unsigned /*flags*/) {
+  return change_peer_access(__func__, peer, true);
+}
+
+int hipDeviceDisablePeerAccess(int peer) { return change_peer_access(__func__, peer, false); }
+
+int hipDeviceReset() {
+  return releasing_call(__func__, [] {
+    reset_context(current_context());
+    return kSuccess;
+  });
+}
+
+int hipDeviceSynchronize() {
+  return call(__func__, Needs::kDevice, [] {
+    finish_all_copies(kHip);
+    trim_pools();
+    return kSuccess;
+  });
+}
+
+int hipStreamCreateWithFlags(Resource **out, unsigned /*flags*/) {
+  return call(__func__, Needs::kDevice,
+              [&] { return create_in_context(out, Type::kStream, current_context()); });
+}
+
+int hipStreamCreate(Resource **out) { return hipStreamCreateWithFlags(out, 0); }
+
+int hipStreamDestroy(Resource *stream) {
+  return releasing_call(__func__, [&] { return destroy_handle(kHip, Type::kStream, stream); });
+}
+
+int hipStreamSynchronize(Resource *stream) {
+  return releasing_call(__func__, [&] {
+    const int result = synchronize(current_context(), stream);
+    if (result == kSuccess) trim_pools();
+    return result;
+  });
+}
+
+int hipStreamBeginCapture(Resource *stream, int /*mode*/) {
+  return call(__func__, Needs::kDevice, [&] { return begin_capture(kHip, stream); });
+}
+
+int hipStreamEndCapture(Resource *stream, Resource **graph) {
+  return call(__func__, Needs::kDevice, [&] { return end_capture(kHip, stream, graph); });
+}
+
+int hipGraphDestroy(Resource *graph) {
+  return releasing_call(__func__, [&] { return destroy_handle(kHip, Type::kGraph, graph); });
+}
+
+int hipMemcpy(void *dst, const void *src, size_t size, int /*kind*/) {
+  return call(__func__, Needs::kDevice, [&] {
+    return copy(current_context(), nullptr, dst, src, size, are_on_one_gpu(dst, src));
+  });
+}
+
+int hipMemcpyAsync(void *dst, const void *src, size_t size, int /*kind*/, Resource *stream) {
+  return call(__func__, Needs::kDevice, [&] {
+    const bool early =
+        find(kHip, to_address(dst)) != nullptr && find(kHip, to_address(src)) != nullptr;
+    return copy(current_context(), stream, dst, src, size, early);
+  });
+}
+
+int hipMemset(void *dst, int value, size_t size) {
+  return call(__func__, Needs::kDevice, [&] {
+    return fill(current_context(), dst, static_cast<unsigned char>(value), size);
+  });
+}
+
+int hipMemPrefetchAsync(const void *ptr, size_t size, int ordinal, Resource *stream) {
+  return call(__func__, Needs::kDevice, [&] {
+    const bool to_gpu = ordinal != -1;
+    if (queue_of(current_context(), stream) == nullptr) return kInvalidHandle;
+    if (to_gpu && device_at(kHip, ordinal) < 0) return kInvalidDevice;
+    if (size == 0 || !driver_can_copy(kHip, to_address(ptr), size)) return kInvalidValue;
+    if (to_gpu && find(kHip, to_address(ptr)) == nullptr && !machine()->rocm_xnack) {
+      return kNotSupported;
+    }
+    ++counters_of(kHip).prefetches;
+    return kSuccess;
+  });
+}
+
+}  // extern "C"
+}  // namespace ptrkind::emulator::hip

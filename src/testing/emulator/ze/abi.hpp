@@ -1,0 +1,193 @@
+// The slice of Level Zero that the emulated driver implements.
+#pragma once
+
+#include "testing/emulator/core/memory.hpp"
+
+// clang-format off
+#define PTRKIND_EMULATOR_ZE_CONSTANTS(X) \
+  X(kSuccess,            ZE_RESULT_SUCCESS, 0) \
+  X(kDeviceLost,         ZE_RESULT_ERROR_DEVICE_LOST, 0x70000001) \
+  X(kOutOfDeviceMemory,  ZE_RESULT_ERROR_OUT_OF_DEVICE_MEMORY, 0x70000003) \
+  X(kUninitialized,      ZE_RESULT_ERROR_UNINITIALIZED, 0x78000001) \
+  X(kUnsupportedVersion, ZE_RESULT_ERROR_UNSUPPORTED_VERSION, 0x78000002) \
+  X(kUnsupportedFeature, ZE_RESULT_ERROR_UNSUPPORTED_FEATURE, 0x78000003) \
+  X(kInvalidArgument,    ZE_RESULT_ERROR_INVALID_ARGUMENT, 0x78000004) \
+  X(kInvalidHandle,      ZE_RESULT_ERROR_INVALID_NULL_HANDLE, 0x78000005) \
+  X(kInvalidPointer,     ZE_RESULT_ERROR_INVALID_NULL_POINTER, 0x78000007) \
+  X(kUnsupportedSize,    ZE_RESULT_ERROR_UNSUPPORTED_SIZE, 0x78000009) \
+  X(kUnsupportedAlign,   ZE_RESULT_ERROR_UNSUPPORTED_ALIGNMENT, 0x7800000a) \
+  X(kUnknownError,       ZE_RESULT_ERROR_UNKNOWN, 0x7ffffffe) \
+  X(kInitGpu,            ZE_INIT_FLAG_GPU_ONLY, 1) \
+  X(kGpu,                ZE_DEVICE_TYPE_GPU, 1) \
+  X(kIsSubdevice,        ZE_DEVICE_PROPERTY_FLAG_SUBDEVICE, 2) \
+  X(kCapReadWrite,       ZE_MEMORY_ACCESS_CAP_FLAG_RW, 1) \
+  X(kStypePeerBandwidth, ZE_STRUCTURE_TYPE_DEVICE_P2P_BANDWIDTH_EXP_PROPERTIES, 0x2000a) \
+  X(kPeerAccess,         ZE_DEVICE_P2P_PROPERTY_FLAG_ACCESS, 1) \
+  X(kPeerAtomics,        ZE_DEVICE_P2P_PROPERTY_FLAG_ATOMICS, 2) \
+  X(kQueueComputes,      ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COMPUTE, 1) \
+  X(kQueueCopies,        ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COPY, 2) \
+  X(kModeSynchronous,    ZE_COMMAND_QUEUE_MODE_SYNCHRONOUS, 1) \
+  X(kAccessNone,         ZE_MEMORY_ACCESS_ATTRIBUTE_NONE, 0) \
+  X(kAccessReadWrite,    ZE_MEMORY_ACCESS_ATTRIBUTE_READWRITE, 1) \
+  X(kTypeUnknown,        ZE_MEMORY_TYPE_UNKNOWN, 0) \
+  X(kTypeHost,           ZE_MEMORY_TYPE_HOST, 1) \
+  X(kTypeDevice,         ZE_MEMORY_TYPE_DEVICE, 2) \
+  X(kTypeShared,         ZE_MEMORY_TYPE_SHARED, 3) \
+  X(kStypeDevice,        ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES, 0x3) \
+  X(kStypeContext,       ZE_STRUCTURE_TYPE_CONTEXT_DESC, 0xd) \
+  X(kStypeQueue,         ZE_STRUCTURE_TYPE_COMMAND_QUEUE_DESC, 0xe) \
+  X(kStypeAllocation,    ZE_STRUCTURE_TYPE_MEMORY_ALLOCATION_PROPERTIES, 0x17)
+
+#define PTRKIND_EMULATOR_ZE_RECENT_CONSTANTS(X) \
+  X(kAddressNotFound,    ZE_RESULT_ERROR_ADDRESS_NOT_FOUND, 0x78000021) \
+  X(kTypeHostImported,   ZE_MEMORY_TYPE_HOST_IMPORTED, 4) \
+  X(kPhysicalOnHost,     ZE_PHYSICAL_MEM_FLAG_ALLOCATE_ON_HOST, 2) \
+  X(kStypeSystemMapping, ZE_STRUCTURE_TYPE_EXTERNAL_MEMMAP_SYSMEM_EXT_DESC, 0x20037)
+
+// X(table, function, the table's member, its index, the minor version that added it, parameters)
+#define PTRKIND_EMULATOR_ZE_FUNCTIONS(X) \
+  X(global, zeInit, pfnInit, 0, 0, (uint32_t flags)) \
+  X(global, zeInitDrivers, pfnInitDrivers, 1, 10, (uint32_t *count, Handle *out, const Description *description)) \
+  X(driver, zeDriverGet, pfnGet, 0, 0, (uint32_t *count, Handle *out)) \
+  X(driver, zeDriverGetApiVersion, pfnGetApiVersion, 1, 0, (Handle driver, int *out)) \
+  X(driver, zeDriverGetProperties, pfnGetProperties, 2, 0, (Handle driver, DriverProperties *out)) \
+  X(driver, zeDriverGetExtensionProperties, pfnGetExtensionProperties, 4, 0, (Handle driver, uint32_t *count, void *out)) \
+  X(driver, zeDriverGetExtensionFunctionAddress, pfnGetExtensionFunctionAddress, 5, 1, (Handle driver, const char *name, void **out)) \
+  X(device, zeDeviceGet, pfnGet, 0, 0, (Handle driver, uint32_t *count, Handle *out)) \
+  X(device, zeDeviceGetSubDevices, pfnGetSubDevices, 1, 0, (Handle device, uint32_t *count, Handle *out)) \
+  X(device, zeDeviceGetProperties, pfnGetProperties, 2, 0, (Handle device, DeviceProperties *out)) \
+  X(device, zeDeviceGetCommandQueueGroupProperties, pfnGetCommandQueueGroupProperties, 5, 0, (Handle device, uint32_t *count, QueueGroup *out)) \
+  X(device, zeDeviceGetMemoryAccessProperties, pfnGetMemoryAccessProperties, 7, 0, (Handle device, AccessProperties *out)) \
+  X(device, zeDeviceGetP2PProperties, pfnGetP2PProperties, 11, 0, (Handle device, Handle peer, Description *out)) \
+  X(device, zeDeviceCanAccessPeer, pfnCanAccessPeer, 12, 0, (Handle device, Handle peer, uint8_t *out)) \
+  X(device, zeDevicePciGetPropertiesExt, pfnPciGetPropertiesExt, 17, 3, (Handle device, PciProperties *out)) \
+  X(context, zeContextCreate, pfnCreate, 0, 0, (Handle driver, const Description *description, Resource **out)) \
+  X(context, zeContextDestroy, pfnDestroy, 1, 0, (Resource *context)) \
+  X(context, zeContextMakeMemoryResident, pfnMakeMemoryResident, 4, 0, (Resource *context, Handle device, void *ptr, size_t size)) \
+  X(mem, zeMemAllocShared, pfnAllocShared, 0, 0, (Resource *context, const Description *on_device, const Description *on_host, size_t size, size_t alignment, Handle device, void **out)) \
+  X(mem, zeMemAllocDevice, pfnAllocDevice, 1, 0, (Resource *context, const Description *description, size_t size, size_t alignment, Handle device, void **out)) \
+  X(mem, zeMemAllocHost, pfnAllocHost, 2, 0, (Resource *context, const Description *description, size_t size, size_t alignment, void **out)) \
+  X(mem, zeMemFree, pfnFree, 3, 0, (Resource *context, void *ptr)) \
+  X(mem, zeMemGetAllocProperties, pfnGetAllocProperties, 4, 0, (Resource *context, const void *ptr, AllocationProperties *out, Handle *device)) \
+  X(mem, zeMemGetAddressRange, pfnGetAddressRange, 5, 0, (Resource *context, const void *ptr, void **base, size_t *size)) \
+  X(mem, zeMemGetIpcHandle, pfnGetIpcHandle, 6, 0, (Resource *context, const void *ptr, void *out)) \
+  X(mem, zeMemOpenIpcHandle, pfnOpenIpcHandle, 7, 0, (Resource *context, Handle device, IpcHandle handle, uint32_t flags, void **out)) \
+  X(mem, zeMemCloseIpcHandle, pfnCloseIpcHandle, 8, 0, (Resource *context, const void *ptr)) \
+  X(mem, zeMemFreeExt, pfnFreeExt, 9, 3, (Resource *context, const Description *description, void *ptr)) \
+  X(mem, zeMemPutIpcHandle, pfnPutIpcHandle, 10, 6, (Resource *context, IpcHandle handle)) \
+  X(virtual_mem, zeVirtualMemReserve, pfnReserve, 0, 0, (Resource *context, const void *hint, size_t size, void **out)) \
+  X(virtual_mem, zeVirtualMemFree, pfnFree, 1, 0, (Resource *context, const void *ptr, size_t size)) \
+  X(virtual_mem, zeVirtualMemQueryPageSize, pfnQueryPageSize, 2, 0, (Resource *context, Handle device, size_t size, size_t *out)) \
+  X(virtual_mem, zeVirtualMemMap, pfnMap, 3, 0, (Resource *context, const void *ptr, size_t size, Resource *physical, size_t offset, int access)) \
+  X(virtual_mem, zeVirtualMemUnmap, pfnUnmap, 4, 0, (Resource *context, const void *ptr, size_t size)) \
+  X(virtual_mem, zeVirtualMemSetAccessAttribute, pfnSetAccessAttribute, 5, 0, (Resource *context, const void *ptr, size_t size, int access)) \
+  X(virtual_mem, zeVirtualMemGetAccessAttribute, pfnGetAccessAttribute, 6, 0, (Resource *context, const void *ptr, size_t size, int *access, size_t *extent)) \
+  X(physical_mem, zePhysicalMemCreate, pfnCreate, 0, 0, (Resource *context, Handle device, const PhysicalDescription *description, Resource **out)) \
+  X(physical_mem, zePhysicalMemDestroy, pfnDestroy, 1, 0, (Resource *context, Resource *physical)) \
+  X(command_list, zeCommandListCreateImmediate, pfnCreateImmediate, 1, 0, (Resource *context, Handle device, const QueueDescription *description, Resource **out)) \
+  X(command_list, zeCommandListDestroy, pfnDestroy, 2, 0, (Resource *list)) \
+  X(command_list, zeCommandListAppendMemoryCopy, pfnAppendMemoryCopy, 8, 0, (Resource *list, void *dst, const void *src, size_t size, void *signal, uint32_t wait_count, void *waits)) \
+  X(command_list, zeCommandListAppendMemoryPrefetch, pfnAppendMemoryPrefetch, 16, 0, (Resource *list, const void *ptr, size_t size)) \
+  X(command_list, zeCommandListHostSynchronize, pfnHostSynchronize, 28, 6, (Resource *list, uint64_t timeout)) \
+  X(module, zeModuleCreate, pfnCreate, 0, 0, (Resource *context, Handle device, const void *description, Resource **out, void **log)) \
+  X(module, zeModuleDestroy, pfnDestroy, 1, 0, (Resource *module)) \
+  X(module, zeModuleGetGlobalPointer, pfnGetGlobalPointer, 4, 0, (Resource *module, const char *name, size_t *size, void **out))
+// clang-format on
+
+namespace ptrkind::emulator::ze {
+
+PTRKIND_EMULATOR_ZE_CONSTANTS(PTRKIND_EMULATOR_CONSTANT)
+PTRKIND_EMULATOR_ZE_RECENT_CONSTANTS(PTRKIND_EMULATOR_CONSTANT)
+
+// Of a driver or a device.
+using Handle = Resource *;
+
+// Every descriptor that has only flags.
+struct Description {
+  int stype;
+  const void *next;
+  uint32_t flags;
+};
+
+struct SystemMapping {
+  int stype;
+  const void *next;
+  void *memory;
+  uint64_t size;
+};
+
+struct PhysicalDescription {
+  int stype;
+  const void *next;
+  uint32_t flags;
+  size_t size;
+};
+
+struct QueueDescription {
+  int stype;
+  const void *next;
+  uint32_t ordinal;
+  uint32_t index;
+  uint32_t flags;
+  int mode;
+  int priority;
+};
+
+struct QueueGroup {
+  int stype;
+  void *next;
+  uint32_t flags;
+  size_t max_fill_pattern;
+  uint32_t queues;
+};
+
+struct DriverProperties {
+  int stype;
+  void *next;
+  uint8_t uuid[16];
+  uint32_t version;
+};
+
+struct DeviceProperties {
+  int stype;
+  void *next;
+  int type;
+  uint32_t vendor_id;
+  uint32_t device_id;
+  uint32_t flags;
+  uint32_t subdevice_id;
+  uint32_t clock_rate;
+  uint64_t max_allocation;
+  uint32_t unreported[12];
+  uint8_t uuid[16];
+  char name[256];
+};
+
+struct AccessProperties {
+  int stype;
+  void *next;
+  uint32_t host;
+  uint32_t device;
+  uint32_t shared_single_device;
+  uint32_t shared_cross_device;
+  uint32_t shared_system;
+};
+
+struct PciProperties {
+  int stype;
+  void *next;
+  uint32_t address[4];
+  int32_t generation;
+  int32_t width;
+  int64_t bandwidth;
+};
+
+struct AllocationProperties {
+  int stype;
+  void *next;
+  int type;
+  uint64_t id;
+  uint64_t page_size;
+};
+
+}  // namespace ptrkind::emulator::ze
