@@ -2,9 +2,14 @@
 // only through its public API.
 #pragma once
 
+#include <atomic>
+#include <cstdlib>
+#include <new>
+
 #include <ptrkind/ptrkind.h>
 
-#include "backend.hpp"
+#include "answers.hpp"
+#include "os/elf.hpp"
 
 namespace ptrkind::transfer {
 
@@ -58,16 +63,7 @@ struct Operations {
   bool (*is_fast_link)(int32_t from, int32_t to) = nullptr;
 };
 
-namespace cuda {
-extern const Operations kOperations;
-}
-namespace hip {
-extern const Operations kOperations;
-}
-namespace ze {
-extern const Operations kOperations;
-}
-
+// A vendor defines `extern const Operations kOperations` in the namespace of its folder's name.
 // Null for the host, and for a vendor that is compiled out.
 const Operations *operations_of(ptrkind_backend backend);
 
@@ -84,6 +80,28 @@ constexpr Outcome first_failure(Outcome work, Outcome cleanup) {
 }
 
 inline void *mutable_pointer(const void *ptr) { return const_cast<void *>(ptr); }
+
+// One library's entry points, published once and without a lock. `Api` has a member `library`.
+template <class Api>
+class Binding {
+ public:
+  [[nodiscard]] const Api *get() const { return api_.load(std::memory_order_acquire); }
+
+  // SECOND_RUNTIME if another library got here first.
+  ptrkind_status publish(const Api &api) {
+    const Api *first = get();
+    if (first == nullptr) {
+      void *memory = malloc(sizeof(Api));
+      if (memory == nullptr) return PTRKIND_ERROR_NO_MEMORY;
+      if (api_.compare_exchange_strong(first, new (memory) Api(api))) return PTRKIND_OK;
+      free(memory);
+    }
+    return first->library == api.library ? PTRKIND_OK : PTRKIND_ERROR_SECOND_RUNTIME;
+  }
+
+ private:
+  std::atomic<const Api *> api_{nullptr};
+};
 
 // Looks up the entry points of a library that libptrkind holds, once. `Api::find` fills them in.
 template <class Api>

@@ -3,6 +3,16 @@
 
 namespace ptrkind::transfer {
 
+namespace cuda {
+extern const Operations kOperations;
+}
+namespace hip {
+extern const Operations kOperations;
+}
+namespace ze {
+extern const Operations kOperations;
+}
+
 const Operations *operations_of(ptrkind_backend backend) {
   switch (backend) {
 #if PTRKIND_WITH_CUDA

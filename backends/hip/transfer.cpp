@@ -247,7 +247,7 @@ Outcome find_address(const ptrkind_device_info &device, const ptrkind_allocation
 
 }  // namespace
 
-const Operations kOperations = {copy,     pin,          unpin,   allocate, release,
-                                prefetch, find_address, nullptr, nullptr};
+extern const Operations kOperations = {copy,     pin,          unpin,   allocate, release,
+                                       prefetch, find_address, nullptr, nullptr};
 
 }  // namespace ptrkind::transfer::hip

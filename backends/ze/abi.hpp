@@ -66,7 +66,8 @@ namespace ptrkind::ze {
 PTRKIND_ZE_CONSTANTS(PTRKIND_DEFINE_CONSTANT)
 PTRKIND_ZE_RECENT_CONSTANTS(PTRKIND_DEFINE_CONSTANT)
 
-constexpr uint32_t kIntel = 0x8086;  // a PCI vendor id
+constexpr uint32_t kIntel = 0x8086;   // a PCI vendor id
+constexpr int32_t kMaxDevices = 256;  // ours, sub-devices included
 
 struct ContextDescription {  // ze_context_desc_t
   int stype = kStypeContext;

@@ -7,7 +7,6 @@
 namespace ptrkind::ze {
 
 constexpr int32_t kMaxDrivers = 16;
-constexpr int32_t kMaxDevices = 128;
 
 Driver driver_table[kMaxDrivers];
 Device device_table[kMaxDevices];

@@ -33,8 +33,6 @@ struct OwnContext {
   std::atomic<void *> context;
 };
 
-constexpr int32_t kMaxDevices = 256;
-
 Binding<Api> binding;
 Device devices[kMaxDevices];
 OwnContext own_contexts[16];
@@ -223,7 +221,8 @@ bool shares_pins(const Site &a, const Site &b) {
 
 }  // namespace
 
-const Operations kOperations = {copy,     pin,          unpin,     allocate,    release,
-                                prefetch, find_address, can_touch, shares_pins, is_fast_link};
+extern const Operations kOperations = {copy,        pin,         unpin,        allocate,
+                                       release,     prefetch,    find_address, can_touch,
+                                       shares_pins, is_fast_link};
 
 }  // namespace ptrkind::transfer::ze

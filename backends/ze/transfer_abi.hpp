@@ -7,6 +7,7 @@ namespace ptrkind::transfer::ze {
 
 using ptrkind::ze::AllocationProperties;
 using ptrkind::ze::ContextDescription;
+using ptrkind::ze::kMaxDevices;
 using ptrkind::ze::kTypeUnknown;
 
 struct QueueDescription {  // ze_command_queue_desc_t

@@ -27,7 +27,7 @@ PTRKIND_PURE bool ptrkind_needs_staging(ptrkind_attr attr, ptrkind_policy policy
   if (!ptrkind_attr_is_cpu_accessible(attr)) return true;
   if (policy.staging == PTRKIND_STAGING_INACCESSIBLE) return false;
   /* A preference cannot send a declared range to a driver that it does not have. */
-  if (attr.backend == PTRKIND_BACKEND_HOST || attr.backend == PTRKIND_BACKEND_OTHER) return false;
+  if (!ptrkind_detail_is_vendor(attr.backend)) return false;
   return !ptrkind_attr_is_host(attr) ||
          (policy.staging == PTRKIND_STAGING_MANAGED_TOO && attr.kind == PTRKIND_KIND_MANAGED);
 }
@@ -35,7 +35,7 @@ PTRKIND_PURE bool ptrkind_needs_staging(ptrkind_attr attr, ptrkind_policy policy
 PTRKIND_PURE bool ptrkind_detail_is_copyable(ptrkind_attr attr) {
   return ptrkind_attr_is_cpu_accessible(attr) ||
          (attr.kind >= PTRKIND_KIND_PINNED && attr.kind <= PTRKIND_KIND_DEVICE &&
-          attr.backend >= PTRKIND_BACKEND_CUDA && attr.backend <= PTRKIND_BACKEND_ZE);
+          ptrkind_detail_is_vendor(attr.backend));
 }
 
 PTRKIND_PURE ptrkind_copy_plan ptrkind_plan_copy(ptrkind_attr dst, ptrkind_attr src, size_t size,

@@ -12,6 +12,10 @@ typedef struct ptrkind_place {
   int32_t device;
 } ptrkind_place;
 
+PTRKIND_PURE bool ptrkind_detail_place_is_valid(ptrkind_place place) {
+  return place.backend == PTRKIND_BACKEND_HOST || ptrkind_detail_is_vendor(place.backend);
+}
+
 /* What lies between one buffer and one place. ptrkind_query_route fills it in. */
 typedef struct ptrkind_route {
   uint32_t capabilities; /* of the place's device; for the CPU, of the buffer's device */

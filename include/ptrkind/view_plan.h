@@ -43,7 +43,7 @@ PTRKIND_PURE ptrkind_view_plan ptrkind_plan_view(ptrkind_attr attr, ptrkind_plac
   const ptrkind_use access = use & ~PTRKIND_USE_REPEATED;
   ptrkind_view_plan plan = {PTRKIND_OK, false, false, false};
   if (access == 0 || access > (PTRKIND_USE_READ | PTRKIND_USE_WRITE) ||
-      place.backend > PTRKIND_BACKEND_ZE || !ptrkind_detail_policy_is_valid(policy)) {
+      !ptrkind_detail_place_is_valid(place) || !ptrkind_detail_policy_is_valid(policy)) {
     plan.status = PTRKIND_ERROR_INVALID_ARGUMENT;
   } else if (!ptrkind_detail_is_copyable(attr)) {
     plan.status = PTRKIND_ERROR_UNSUPPORTED;

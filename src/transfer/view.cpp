@@ -25,7 +25,7 @@ Outcome find_cpu_route(const Buffer &buffer, Route &out) {
 }
 
 Outcome find_device_route(const Buffer &buffer, ptrkind_place place, Route &out) {
-  if (place.backend > PTRKIND_BACKEND_ZE) return {PTRKIND_ERROR_INVALID_ARGUMENT};
+  if (!ptrkind_detail_is_vendor(place.backend)) return {PTRKIND_ERROR_INVALID_ARGUMENT};
   ptrkind_device_info device;
   ptrkind_status status = ptrkind_query_device(place.backend, place.device, &device);
   if (status != PTRKIND_OK) return {status};
