@@ -16,6 +16,8 @@ endif()
 
 add_executable(ptrkind-benchmark main.cpp peers.cpp race.cpp workload.cpp)
 ptrkind_configure_target(ptrkind-benchmark)
+target_include_directories(ptrkind-benchmark PRIVATE
+  ${PROJECT_SOURCE_DIR}/backends ${PROJECT_SOURCE_DIR}/src/core)
 target_include_directories(ptrkind-benchmark SYSTEM PRIVATE ${PTRKIND_PEERS_PREFIX}/include)
 # The peers are called as ptrkind is, without the procedure linkage table.
 target_compile_options(ptrkind-benchmark PRIVATE -fno-plt)

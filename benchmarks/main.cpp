@@ -14,6 +14,7 @@
 
 #include "peers.hpp"
 #include "race.hpp"
+#include "raw_calls.hpp"
 
 namespace bench {
 namespace {
@@ -64,20 +65,6 @@ constexpr auto kAttrIs = [](const void *ptr) {
   ptrkind_attr attr;
   return ptrkind_query_attr(ptr, &attr) == PTRKIND_OK && attr.kind == Kind;
 };
-
-// The call that ptrkind makes, with the same five attributes.
-auto raw_cuda(uint64_t expected_type) {
-  using Query = int (*)(unsigned, int *, void **, uint64_t);
-  const auto query =
-      reinterpret_cast<Query>(Driver::start(Vendor::cuda).find("cuPointerGetAttributes"));
-  return [query, expected_type](const void *ptr) {
-    std::array<int, 5> attributes{1, 2, 8, 9, 4};
-    std::array<uint64_t, 5> out{};
-    std::array<void *, 5> slots{out.data(), &out[1], &out[2], &out[3], &out[4]};
-    return query(5, attributes.data(), slots.data(), reinterpret_cast<uintptr_t>(ptr)) == 0 &&
-           out[1] == expected_type;
-  };
-}
 
 Ranges allocate_on_device(size_t count) {
   Driver &cuda = Driver::start(Vendor::cuda);
@@ -188,10 +175,10 @@ void untracked(const Pointers &mapped) {
   for (const std::string tracked : {"0", "10,000"}) {
     if (tracked != "0") change_all(others, track);
     enter("host", mapped, kIsHost);
-    enter("host raw", mapped, raw_cuda(0));
+    enter("host raw", mapped, raw_cuda(kCudaTypeNone));
     enter("host ucx", mapped, kUcxMiss);
     enter("device", device, kIsDevice);
-    enter("device raw", device, raw_cuda(2));
+    enter("device raw", device, raw_cuda(ptrkind::cuda::kTypeDevice));
     enter("device ucx", device, kUcxHit);
     auto ns = race();
     row("is_host, mmap, " + tracked + " tracked", ns["host"], "raw call", ns["host raw"]);
@@ -206,20 +193,11 @@ void untracked(const Pointers &mapped) {
 }
 
 void three_vendors(const Pointers &mapped) {
-  using HsaQuery = int (*)(const void *, uint32_t *, void *, void *, void *);
-  using ZeQuery = int (*)(void *, const void *, uint32_t *, void **);
-  Driver &ze = Driver::start(Vendor::ze);
-  const auto hsa_query =
-      reinterpret_cast<HsaQuery>(Driver::start(Vendor::hip7).find("hsa_amd_pointer_info"));
-  const auto ze_query = reinterpret_cast<ZeQuery>(ze.find("zeMemGetAllocProperties"));
+  const auto ze = raw_ze(ptrkind::ze::kTypeUnknown);
+  const auto hsa = raw_hsa(ptrkind::hip::hsa::kTypeUnknown);
+  const auto cuda = raw_cuda(kCudaTypeNone);
   enter("ours", mapped, kIsHost);
-  enter("raw", mapped, [=, cuda = raw_cuda(0), context = ze.context(0)](const void *ptr) {
-    alignas(8) std::array<uint32_t, 10> properties{0x17};  // stype, and the type at byte 16
-    alignas(8) std::array<uint32_t, 14> info{56};          // size, then the type
-    void *device = nullptr;
-    return ze_query(context, ptr, properties.data(), &device) == 0 && properties[4] == 0 &&
-           hsa_query(ptr, info.data(), nullptr, nullptr, nullptr) == 0 && info[1] == 0 && cuda(ptr);
-  });
+  enter("raw", mapped, [=](const void *ptr) { return ze(ptr) && hsa(ptr) && cuda(ptr); });
   auto ns = race();
   heading("CUDA, ROCm and Level Zero active; untracked pointers");
   row("is_host, mmap", ns["ours"], "three raw calls", ns["raw"]);
@@ -259,7 +237,7 @@ void tracked(size_t count, std::ostream &csv) {
   }
   enter("churn", pointers, kIsDevice, 1, churn);
   enter("ucx churn", pointers, kUcxHit, 1, ucx_churn);
-  enter("raw", pointers, raw_cuda(2));
+  enter("raw", pointers, raw_cuda(ptrkind::cuda::kTypeDevice));
   auto ns = race();
 
   heading("Tracked: " + std::to_string(count) + " ranges");

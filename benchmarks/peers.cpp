@@ -29,11 +29,11 @@ const umf_memory_provider_ops_t &scripted_provider() {
       return UMF_RESULT_ERROR_NOT_SUPPORTED;
     };
     ops.get_recommended_page_size = [](void *, size_t, size_t *out) {
-      *out = 256;
+      *out = kAlignment;
       return UMF_RESULT_SUCCESS;
     };
     ops.get_min_page_size = [](void *, const void *, size_t *out) {
-      *out = 256;
+      *out = kAlignment;
       return UMF_RESULT_SUCCESS;
     };
     ops.get_name = [](void *, const char **out) {
@@ -53,7 +53,9 @@ void UcxCache::create() {
 }
 
 void UcxCache::add(Range range) {
-  ucs_memtype_cache_update(range.base, range.size, UCS_MEMORY_TYPE_CUDA, 0, 0);
+  constexpr ucs_sys_device_t kDevice = 0;
+  constexpr unsigned kNoFlags = 0;
+  ucs_memtype_cache_update(range.base, range.size, UCS_MEMORY_TYPE_CUDA, kDevice, kNoFlags);
 }
 
 UcxCache::UcxCache(Ranges ranges) : ranges_(std::move(ranges)) {
@@ -84,7 +86,7 @@ UmfPool::~UmfPool() {
   umfMemoryProviderDestroy(provider_);
 }
 
-BareTable::BareTable(const Ranges &ranges) : top_(size_t{1} << (48 - kTopShift)) {
+BareTable::BareTable(const Ranges &ranges) : top_(size_t{1} << (kAddressBits - kTopShift)) {
   for (const Range &range : ranges) {
     const auto begin = reinterpret_cast<uintptr_t>(range.base);
     for (uintptr_t page = begin >> kPageShift; page <= (begin + range.size - 1) >> kPageShift;

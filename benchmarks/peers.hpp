@@ -70,6 +70,7 @@ class BareTable {
   }
 
  private:
+  static constexpr unsigned kAddressBits = 48;
   static constexpr unsigned kTopShift = 30;
   static constexpr unsigned kPageShift = 12;
   static constexpr size_t kLeafSize = size_t{1} << (kTopShift - kPageShift);

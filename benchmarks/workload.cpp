@@ -24,7 +24,8 @@ std::mt19937_64 &generator() {
 std::vector<size_t> mixed_sizes(size_t count, bool huge) {
   std::uniform_real_distribution<double> exponent(0, 13);
   std::vector<size_t> sizes(count);
-  for (size_t &size : sizes) size = 256 * static_cast<size_t>(std::exp2(exponent(generator())));
+  for (size_t &size : sizes)
+    size = kAlignment * static_cast<size_t>(std::exp2(exponent(generator())));
   for (size_t i = 0; huge && i < 3; ++i) sizes[(i + 1) * count / 4] = size_t{4} << (30 + i);
   return sizes;
 }

@@ -14,6 +14,7 @@ struct Range {
 using Ranges = std::vector<Range>;
 using Pointers = std::vector<const void *>;
 
+constexpr size_t kAlignment = 256;  // of a CUDA allocation, and so of every range here
 constexpr size_t kPointerCount = 4096;
 
 // Multiples of 256 B, log-uniform from 256 B to 2 MiB; with `huge`, three are of 4 to 16 GiB.
