@@ -34,6 +34,9 @@ ptrkind_add_adapter_test(mpich-cuda mpich_cuda_test.cpp ADAPTERS mpich_cuda
   FOLDERS ${PTRKIND_INTEROP_CUDA} NEEDS "the CUDA Toolkit's headers")
 ptrkind_add_adapter_test(mpich-hip-ze mpich_hip_ze_test.cpp ADAPTERS mpich_hip mpich_ze
   FOLDERS ${PTRKIND_INTEROP_HIP} ${PTRKIND_INTEROP_ZE} NEEDS "HIP's and Level Zero's headers")
+ptrkind_add_adapter_test(mpl mpl_test.cpp
+  FOLDERS ${PTRKIND_INTEROP_CUDA} ${PTRKIND_INTEROP_HIP} ${PTRKIND_INTEROP_ZE}
+  NEEDS "the headers of the CUDA Toolkit, HIP and Level Zero")
 ptrkind_add_adapter_test(ucx ucx_test.cpp ADAPTERS ucx
   FOLDERS ${PTRKIND_INTEROP_UCX} NEEDS "the system's UCX headers")
 ptrkind_add_adapter_test(new-ucx ucx_test.cpp ADAPTERS ucx
@@ -44,6 +47,18 @@ ptrkind_add_adapter_test(fabric-dlpack fabric_dlpack_test.cpp ADAPTERS libfabric
 ptrkind_add_adapter_test(umf umf_test.cpp ADAPTERS umf LABEL external
   ENVIRONMENT LD_LIBRARY_PATH=${PTRKIND_EMULATOR_DIR} # UMF looks for libcuda.so
   FOLDERS ${PTRKIND_INTEROP_UMF} LIBRARIES ${PTRKIND_INTEROP_UMF_LIBRARY} NEEDS "UMF 1.0")
+
+if(TARGET ptrkind-mpl-tests)
+  foreach(vendor IN ITEMS CUDA HIP ZE)
+    set(side ptrkind-mpl-side-${vendor})
+    add_library(${side} OBJECT mpl_side.c)
+    ptrkind_configure_target(${side})
+    target_compile_definitions(${side} PRIVATE SIDE_${vendor} __HIP_PLATFORM_AMD__)
+    target_include_directories(${side} SYSTEM PRIVATE ${PTRKIND_INTEROP_${vendor}})
+    target_link_libraries(${side} PRIVATE ptrkind::ptrkind)
+    target_link_libraries(ptrkind-mpl-tests PRIVATE ${side})
+  endforeach()
+endif()
 
 # One source serves two versions of UCX, and CTest needs distinct names.
 if(TARGET ptrkind-ucx-tests)

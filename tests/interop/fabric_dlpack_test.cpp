@@ -1,10 +1,10 @@
 // libfabric's and DLPack's names for memory, against the real headers.
-#include <gtest/gtest.h>
-
 #include <ptrkind/interop/dlpack.h>
 #include <ptrkind/interop/libfabric.h>
-#include <ptrkind/testing/buffer.hpp>
+#include <ptrkind/testing/emulation.hpp>
+#include <ptrkind/testing/fixture.hpp>
 
+#include "interop/later_vendors.hpp"
 #include "pure/samples.hpp"
 
 namespace {
@@ -37,6 +37,7 @@ TEST(Libfabric, GetsTheInterfaceFlagsAndDevice) {
       {sub_device_attr(), {FI_HMEM_ZE, 1, FI_HMEM_DEVICE_ONLY}},
       {kZeHost, {FI_HMEM_ZE, -1, FI_HMEM_HOST_ALLOC}},
       {kZeShared, {FI_HMEM_ZE, 0, 0}},
+      {attr{kind::managed, backend::ze}, {FI_HMEM_ZE, 0, 0}},
       {kOtherDevice, {-1, -1, 0}},
       {kFailed, {-1, -1, 0}},
   };
@@ -85,6 +86,33 @@ TEST(Dlpack, GetsTheDevice) {
     EXPECT_EQ(device.device_id, row.device.device_id);
   }
   EXPECT_EQ(ptrkind_to_dl_device(kPlain, nullptr), PTRKIND_ERROR_INVALID_ARGUMENT);
+}
+
+// The second driver's device has ordinal 6, after the first one's two devices and four tiles.
+TEST(LibfabricAndDlpack, NumberTheDevicesOfASecondLevelZeroDriver) {
+  PTRKIND_IN_FRESH_PROCESS();
+  const Switch two_drivers("ze_two_drivers");
+  const int for_libfabric[] = {0, 1, 1 << 16};
+  for (const int device : {0, 1, 2}) {
+    const Buffer subject(Vendor::ze, Memory::device, 4096, device);
+    const attr answer = ptrkind::query_attr(subject.data()).value;
+    ptrkind_fi_hmem hmem;
+    EXPECT_EQ(ptrkind_to_fi_hmem(answer, &hmem), PTRKIND_OK);
+    EXPECT_EQ(hmem.device, for_libfabric[device]);
+    // DLPack's id, even where its header is too old to name Level Zero.
+    EXPECT_EQ(ptrkind_detail_root_of(answer).overall, device);
+  }
+}
+
+TEST(LibfabricAndDlpack, RefuseAVendorThatTheyDoNotKnow) {
+  for (const ptrkind_attr later : of_later_vendors()) {
+    ptrkind_fi_hmem hmem;
+    EXPECT_EQ(ptrkind_to_fi_hmem(later, &hmem), PTRKIND_ERROR_NO_EQUIVALENT);
+    EXPECT_EQ(hmem.iface, -1);
+    DLDevice device;
+    EXPECT_EQ(ptrkind_to_dl_device(later, &device), PTRKIND_ERROR_NO_EQUIVALENT);
+    EXPECT_EQ(device.device_type, kDLExtDev);
+  }
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 
 #include <ptrkind/interop/mpich_cuda.h>
 
+#include "interop/later_vendors.hpp"
 #include "pure/samples.hpp"
 
 namespace {
@@ -39,6 +40,14 @@ TEST(CudaAttributes, AreFilledOrRefused) {
               std::tie(row.type, row.device, row.on_device, row.on_host));
   }
   EXPECT_EQ(ptrkind_to_cuda_attributes(ptr, kPlain, nullptr), PTRKIND_ERROR_INVALID_ARGUMENT);
+}
+
+TEST(CudaAttributes, RefuseAVendorThatTheyDoNotKnow) {
+  for (const ptrkind_attr later : of_later_vendors()) {
+    cudaPointerAttributes filled;
+    EXPECT_EQ(ptrkind_to_cuda_attributes(&filled, later, &filled), PTRKIND_ERROR_NO_EQUIVALENT);
+    EXPECT_EQ(filled.type, cudaMemoryTypeDevice);
+  }
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <ptrkind/interop/mpich_ze.h>
 #include <ptrkind/testing/fixture.hpp>
 
+#include "interop/later_vendors.hpp"
 #include "pure/samples.hpp"
 
 namespace {
@@ -90,6 +91,22 @@ TEST(ZeAdapter, RefusesDeviceMemoryThatItHasNoHandleFor) {
   EXPECT_EQ(ptrkind_to_ze_properties(nullptr, &filled, &device), PTRKIND_ERROR_INVALID_ARGUMENT);
   EXPECT_EQ(ptrkind_to_ze_properties(&plain, nullptr, &device), PTRKIND_ERROR_INVALID_ARGUMENT);
   EXPECT_EQ(ptrkind_to_ze_properties(&plain, &filled, nullptr), PTRKIND_ERROR_INVALID_ARGUMENT);
+}
+
+TEST(HipAndZeAdapters, RefuseAVendorThatTheyDoNotKnow) {
+  for (const ptrkind_attr later : of_later_vendors()) {
+    hipPointerAttribute_t hip;
+    EXPECT_EQ(ptrkind_to_hip_attributes(&hip, later, &hip), PTRKIND_ERROR_NO_EQUIVALENT);
+    EXPECT_EQ(type_in(hip), hipMemoryTypeDevice);
+
+    ptrkind_allocation allocation = {};
+    allocation.attr = later;
+    allocation.device_handle = &allocation;
+    ze_memory_allocation_properties_t ze;
+    ze_device_handle_t device = nullptr;
+    EXPECT_EQ(ptrkind_to_ze_properties(&allocation, &ze, &device), PTRKIND_ERROR_NO_EQUIVALENT);
+    EXPECT_EQ(ze.type, ZE_MEMORY_TYPE_DEVICE);
+  }
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <ptrkind/testing/emulation.hpp>
 #include <ptrkind/testing/fixture.hpp>
 
+#include "interop/later_vendors.hpp"
 #include "pure/samples.hpp"
 
 namespace {
@@ -83,6 +84,14 @@ TEST(MplAdapter, NeverInvitesAMemcpyThatWouldFault) {
   }
   EXPECT_EQ(ptrkind_to_mpl_type(kDeclaredPinned, &type), PTRKIND_OK);
   EXPECT_EQ(type, PTRKIND_MPL_UNREGISTERED_HOST);
+}
+
+TEST(MplAdapter, RefusesAVendorThatItDoesNotKnow) {
+  for (const ptrkind_attr later : of_later_vendors()) {
+    int type = 0;
+    EXPECT_EQ(ptrkind_to_mpl_type(later, &type), PTRKIND_ERROR_NO_EQUIVALENT);
+    EXPECT_EQ(type, -1);
+  }
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 
 #include <ptrkind/interop/ucx.h>
 
+#include "interop/later_vendors.hpp"
 #include "pure/samples.hpp"
 
 namespace {
@@ -46,6 +47,14 @@ TEST(UCX_SUITE, NamesTheMemoryTypeOrRefuses) {
     EXPECT_TRUE(!ucx_would_memcpy || row.of.is_cpu_accessible());
   }
   EXPECT_EQ(ptrkind_to_ucs_memory_type(kPlain, nullptr), PTRKIND_ERROR_INVALID_ARGUMENT);
+}
+
+TEST(UCX_SUITE, RefusesAVendorThatItDoesNotKnow) {
+  for (const ptrkind_attr later : of_later_vendors()) {
+    ucs_memory_type_t type = UCS_MEMORY_TYPE_HOST;
+    EXPECT_EQ(ptrkind_to_ucs_memory_type(later, &type), PTRKIND_ERROR_NO_EQUIVALENT);
+    EXPECT_EQ(type, UCS_MEMORY_TYPE_UNKNOWN);
+  }
 }
 
 }  // namespace

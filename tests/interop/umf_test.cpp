@@ -14,6 +14,7 @@
 #include <ptrkind/testing/matchers.hpp>
 
 #include "cxx/release_log.hpp"
+#include "interop/later_vendors.hpp"
 
 #define ASSERT_UMF(call) ASSERT_EQ(call, UMF_RESULT_SUCCESS)
 
@@ -263,6 +264,17 @@ TEST_F(Umf, TracksOpenedDeviceMemoryUntilItIsClosed) {
   EXPECT_EQ(log.take(), (Runs{{opened, kPart}}));
   ASSERT_UMF(umfMemoryProviderPutIPCHandle(provider_, handle.data()));
   ASSERT_UMF(umfMemoryProviderFree(provider_, exported, kPart));
+}
+
+TEST_F(Umf, DeclaresNothingForAVendorThatItDoesNotKnow) {
+  wrap_os();
+  for (const ptrkind_attr later : samples::of_later_vendors()) {
+    ASSERT_UMF(umfMemoryProviderDestroy(provider_));
+    ASSERT_UMF(ptrkind_umf_provider_create(upstream_, &later, &provider_));
+    void *ptr = nullptr;
+    EXPECT_EQ(umfMemoryProviderAlloc(provider_, kPart, 0, &ptr), UMF_RESULT_ERROR_INVALID_ARGUMENT);
+    EXPECT_EQ(ptr, nullptr);
+  }
 }
 
 }  // namespace

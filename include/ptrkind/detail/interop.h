@@ -29,11 +29,37 @@ PTRKIND_PURE ptrkind_kind ptrkind_detail_kind_for(ptrkind_backend vendor, ptrkin
   return kind == PTRKIND_KIND_DEVICE && attr.device < 0 ? PTRKIND_KIND_UNKNOWN : kind;
 }
 
-/* For projects that number only whole devices. -1 if there is none. */
-PTRKIND_INLINE int32_t ptrkind_detail_root_device(ptrkind_attr attr) {
-  ptrkind_device_info device;
-  if (attr.backend != PTRKIND_BACKEND_ZE || attr.device < 0) return attr.device;
-  return ptrkind_query_device(attr.backend, attr.device, &device) == PTRKIND_OK ? device.root : -1;
+/* For projects that number only whole devices. `in_driver` and `overall` are -1 for no device. */
+typedef struct ptrkind_detail_root {
+  int32_t driver;    /* which of Level Zero's drivers; 0 for the other vendors */
+  int32_t in_driver; /* among that driver's root devices */
+  int32_t overall;   /* among those of all drivers */
+} ptrkind_detail_root;
+
+/* Level Zero's ordinals run through each driver in turn: its root devices, then their parts. */
+PTRKIND_INLINE ptrkind_detail_root ptrkind_detail_root_of(ptrkind_attr attr) {
+  const ptrkind_detail_root none = {0, -1, -1};
+  ptrkind_detail_root root = {0, attr.device, attr.device};
+  ptrkind_device_info wanted;
+  ptrkind_device_info each;
+  if (attr.backend != PTRKIND_BACKEND_ZE || attr.device < 0) return root;
+  if (ptrkind_query_device(attr.backend, attr.device, &wanted) != PTRKIND_OK ||
+      ptrkind_query_device(attr.backend, 0, &each) != PTRKIND_OK) {
+    return none;
+  }
+  root.in_driver = root.overall = each.driver_handle == wanted.driver_handle ? wanted.root : 0;
+  for (int32_t ordinal = root.overall + 1; ordinal <= wanted.root; ++ordinal) {
+    const void *const driver = each.driver_handle;
+    if (ptrkind_query_device(attr.backend, ordinal, &each) != PTRKIND_OK) return none;
+    if (each.root != ordinal) continue;
+    ++root.overall;
+    ++root.in_driver;
+    if (each.driver_handle != driver) {
+      ++root.driver;
+      root.in_driver = 0;
+    }
+  }
+  return root;
 }
 
 /* The vendors' structs hold pointers to non-const. */

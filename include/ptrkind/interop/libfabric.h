@@ -14,6 +14,14 @@ typedef struct ptrkind_fi_hmem {
   uint64_t flags; /* FI_HMEM_DEVICE_ONLY, FI_HMEM_HOST_ALLOC or neither */
 } ptrkind_fi_hmem;
 
+/* As fi_hmem_ze_device, which older headers lack. libfabric copies Level Zero's shared memory on
+ * the device named, and checks no bounds, so such memory of no device gets the first. */
+PTRKIND_INLINE int ptrkind_detail_fi_device(ptrkind_attr attr) {
+  const ptrkind_detail_root root = ptrkind_detail_root_of(attr);
+  if (root.in_driver >= 0) return root.driver << 16 | root.in_driver;
+  return attr.backend == PTRKIND_BACKEND_ZE && attr.kind == PTRKIND_KIND_MANAGED ? 0 : -1;
+}
+
 /* Loses that CUDA or HIP memory is pinned: libfabric itself calls it system memory. A failed query,
  * or another accelerator's memory, gives NO_EQUIVALENT. */
 PTRKIND_INLINE ptrkind_status ptrkind_to_fi_hmem(ptrkind_attr attr, ptrkind_fi_hmem *out) {
@@ -31,7 +39,7 @@ PTRKIND_INLINE ptrkind_status ptrkind_to_fi_hmem(ptrkind_attr attr, ptrkind_fi_h
   if (attr.backend == PTRKIND_BACKEND_ZE) out->iface = FI_HMEM_ZE;
   if (kind == PTRKIND_KIND_PINNED) out->flags = FI_HMEM_HOST_ALLOC;
   if (ptrkind_attr_is_device(attr)) out->flags = FI_HMEM_DEVICE_ONLY;
-  out->device = ptrkind_detail_root_device(attr);
+  out->device = ptrkind_detail_fi_device(attr);
   return PTRKIND_OK;
 }
 

@@ -1,7 +1,6 @@
-/* For MPICH's MPL_gpu_* pointer functions. It needs no header of MPICH. The vendors' own structs,
- * which MPICH passes on to its datatype engine, are filled by mpich_cuda.h, mpich_hip.h and
- * mpich_ze.h. MPL_gpu_attr_is_host, MPL_gpu_attr_is_dev and MPL_gpu_get_dev_id_from_attr are
- * ptrkind_attr_is_host, ptrkind_attr_is_device and attr.device. */
+/* Answers in the terms of MPICH's MPL layer, for a runtime that writes its own pointer functions.
+ * It needs no header of MPICH. mpich_cuda.h, mpich_hip.h and mpich_ze.h fill the vendors' structs.
+ * MPICH itself includes mpl_cuda.h, mpl_hip.h or mpl_ze.h, which define the functions whole. */
 #ifndef PTRKIND_INTEROP_MPICH_H
 #define PTRKIND_INTEROP_MPICH_H
 
@@ -42,8 +41,8 @@ PTRKIND_INLINE ptrkind_status ptrkind_mpl_buffer_bounds(const void *ptr, void **
   return status == PTRKIND_OK && allocation.size == 0 ? PTRKIND_ERROR_UNSUPPORTED : status;
 }
 
-/* As MPL_gpu_get_buffer_id. UNSUPPORTED for memory with no id. It loses how much an equal id
- * proves: ptrkind_same_allocation is the better test. */
+/* UNSUPPORTED for memory with no id; `out` must then not be compared. It loses how much an equal
+ * id proves: ptrkind_same_allocation is the better test. */
 PTRKIND_INLINE ptrkind_status ptrkind_mpl_buffer_id(const void *ptr, uint64_t *out) {
   ptrkind_allocation allocation;
   const ptrkind_status status = ptrkind_query_allocation(ptr, &allocation);

@@ -25,7 +25,8 @@ PTRKIND_INLINE umf_result_t ptrkind_umf_provider_create(umf_memory_provider_hand
   if (params.declares) params.attr = *declare_as;
 
   memset(&ops, 0, sizeof ops);
-  ops.version = UMF_PROVIDER_OPS_VERSION_CURRENT;
+  /* The version of what is filled in, not of the header: 1.2 has another mandatory operation. */
+  ops.version = UMF_MAKE_VERSION(1, 0);
   ops.initialize = ptrkind_detail_umf_initialize;
   ops.finalize = ptrkind_detail_umf_finalize;
   ops.alloc = ptrkind_detail_umf_alloc;

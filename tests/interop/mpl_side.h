@@ -1,0 +1,27 @@
+/* One vendor's <ptrkind/interop/mpl_*.h>, behind an interface that is the same for all three. */
+#ifndef PTRKIND_TESTS_INTEROP_MPL_SIDE_H
+#define PTRKIND_TESTS_INTEROP_MPL_SIDE_H
+
+#include <ptrkind/attr.h>
+
+PTRKIND_BEGIN_C
+
+typedef struct mpl_answer {
+  bool succeeded;
+  int type;               /* MPL's number */
+  intptr_t device;        /* an ordinal or a handle; -1 for MPL's invalid device */
+  bool struct_is_device;  /* what the datatype engine reads in the vendor's struct */
+  intptr_t struct_device; /* negative for none */
+} mpl_answer;
+
+typedef struct mpl_side {
+  mpl_answer (*query)(const void *ptr);
+  uint64_t (*id)(void *ptr);
+  int (*bounds)(const void *ptr, void **base, uintptr_t *length); /* NULL: MPICH keeps its own */
+} mpl_side;
+
+extern const mpl_side mpl_cuda_side, mpl_hip_side, mpl_ze_side;
+
+PTRKIND_END_C
+
+#endif
