@@ -1,4 +1,4 @@
-#include <ptrkind/hint.h>
+#include <ptrkind/hint_text.h>
 
 #include "fuzz/properties.hpp"
 #include "fuzz/text_model.hpp"

@@ -43,12 +43,34 @@ PTRKIND_PURE ptrkind_detail_text ptrkind_detail_next_field(ptrkind_detail_text *
   return ptrkind_detail_trim(field);
 }
 
+PTRKIND_PURE bool ptrkind_detail_equals(ptrkind_detail_text text, const char *string) {
+  for (; text.begin != text.end && *text.begin == *string; ++string) ++text.begin;
+  return text.begin == text.end && *string == '\0';
+}
+
 /* Ignores the case of `text`. `word` is in lower case. */
 PTRKIND_PURE bool ptrkind_detail_is_word(ptrkind_detail_text text, const char *word) {
   for (; text.begin != text.end; ++text.begin, ++word) {
     if (ptrkind_detail_lower(*text.begin) != *word) return false;
   }
   return *word == '\0';
+}
+
+/* Whether `text`, in any case, is `word` but for one changed, added, dropped or swapped letter. */
+PTRKIND_PURE bool ptrkind_detail_is_near(ptrkind_detail_text text, const char *word) {
+  ptrkind_detail_text rest = text;
+  for (; text.begin != text.end && ptrkind_detail_lower(*text.begin) == *word; ++word) ++text.begin;
+  if (text.begin == text.end) return *word == '\0' || word[1] == '\0';
+  rest.begin = text.begin + 1;
+  if (ptrkind_detail_is_word(rest, word)) return true;
+  if (*word == '\0') return false;
+  if (ptrkind_detail_is_word(rest, word + 1) || ptrkind_detail_is_word(text, word + 1)) return true;
+  if (rest.begin == rest.end || ptrkind_detail_lower(text.begin[0]) != word[1] ||
+      ptrkind_detail_lower(text.begin[1]) != word[0]) {
+    return false;
+  }
+  ++rest.begin;
+  return ptrkind_detail_is_word(rest, word + 2);
 }
 
 /* Writes as snprintf does: always terminated, and `length` counts what did not fit too. */
