@@ -17,7 +17,8 @@ typedef uint32_t ptrkind_mpi_kinds;
 #define PTRKIND_MPI_KINDS_ROCM 0x380U
 #define PTRKIND_MPI_KINDS_LEVEL_ZERO 0x1c00U
 #define PTRKIND_MPI_KINDS_UNKNOWN 0x80000000U /* some kind that ptrkind does not know */
-#define PTRKIND_MPI_KINDS_ANY 0xffffffffU     /* the key is unset */
+#define PTRKIND_MPI_KINDS_ANY 0xffffffffU     /* mpi_assert_memory_alloc_kinds is unset */
+#define PTRKIND_MPI_KINDS_DEFAULT 0xfU        /* mpi_memory_alloc_kinds is unset: mpi,system */
 
 #define PTRKIND_MAX_MPI_KINDS_LENGTH 4096
 #define PTRKIND_DETAIL_MPI_KIND_COUNT 13U
@@ -101,9 +102,7 @@ typedef struct ptrkind_mpi_kinds_parsed {
   uint32_t unknown_length;
 } ptrkind_mpi_kinds_parsed;
 
-/* Parses a value of mpi_memory_alloc_kinds or mpi_assert_memory_alloc_kinds; NULL is unset. On
- * UNKNOWN_MPI_KIND the known kinds are still in the set, beside PTRKIND_MPI_KINDS_UNKNOWN. On
- * LIMIT (the text is too long) that bit is all the set holds. */
+/* Reads a list of kinds into a set. NULL is an unset assertion, and so any kind. */
 PTRKIND_PURE ptrkind_status ptrkind_mpi_kinds_parse(const char *text,
                                                     ptrkind_mpi_kinds_parsed *out) {
   const ptrkind_mpi_kinds_parsed empty = {0, 0, 0, 0};
@@ -148,6 +147,28 @@ PTRKIND_PURE size_t ptrkind_mpi_kinds_print(ptrkind_mpi_kinds kinds, char *buffe
     } else {
       ptrkind_detail_write(&writer, ptrkind_detail_mpi_kind_name(bit));
     }
+  }
+  return writer.length;
+}
+
+/* Writes, as snprintf does, an MPI's answer to this `request` for mpi_memory_alloc_kinds: the
+ * default kinds, then each supported item in the user's own words. NULL is unset. */
+PTRKIND_PURE size_t ptrkind_mpi_kinds_answer(const char *request, ptrkind_mpi_kinds supported,
+                                             char *buffer, size_t capacity) {
+  const ptrkind_mpi_kinds granted =
+      (supported | PTRKIND_MPI_KINDS_DEFAULT) & ~PTRKIND_MPI_KINDS_UNKNOWN;
+  ptrkind_detail_writer writer = ptrkind_detail_writer_on(buffer, capacity);
+  ptrkind_detail_text rest =
+      ptrkind_detail_text_of(request == PTRKIND_NULL ? "" : request, SIZE_MAX);
+  ptrkind_detail_write(&writer, "mpi,system");
+  while (rest.begin != rest.end) {
+    ptrkind_detail_text item = ptrkind_detail_next_field(&rest, ',');
+    if (ptrkind_detail_equals(item, "mpi") || ptrkind_detail_equals(item, "system") ||
+        (ptrkind_detail_parse_mpi_kind(item) & ~granted) != 0) {
+      continue;
+    }
+    ptrkind_detail_write_char(&writer, ',');
+    while (item.begin != item.end) ptrkind_detail_write_char(&writer, *item.begin++);
   }
   return writer.length;
 }

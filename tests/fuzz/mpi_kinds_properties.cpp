@@ -76,12 +76,31 @@ const char *check_against_model(const std::string &text, ptrkind_status status,
   return located ? nullptr : "the first unknown item is located";
 }
 
+const char *check_answer(const std::string &request) {
+  const auto supported = static_cast<ptrkind_mpi_kinds>(std::hash<std::string>{}(request)) | 0x3f0;
+  std::string expected = "mpi,system";
+  for (const std::string &field : split(request, ',')) {
+    const std::string item = trimmed(field);
+    const bool is_supported = (model_item(item) & ~((supported & 0x1fff) | 0xf)) == 0;
+    if (is_supported && item != "mpi" && item != "system") expected += ',' + item;
+  }
+  const auto answer = [&](char *buffer, size_t capacity) {
+    return ptrkind_mpi_kinds_answer(request.c_str(), supported, buffer, capacity);
+  };
+  if (expected.size() >= request.size() + 12) return "12 bytes more than the request suffice";
+  return truncates_like_snprintf(expected, request.size() + 12, answer) &&
+                 truncates_like_snprintf(expected, request.size() % 32, answer)
+             ? nullptr
+             : "the answer is the model's";
+}
+
 }  // namespace
 
 const char *check_mpi_kinds(const std::string &text) {
   ptrkind_mpi_kinds_parsed parsed;
   const ptrkind_status status = ptrkind_mpi_kinds_parse(text.c_str(), &parsed);
   if (const char *broken = check_against_model(text, status, parsed)) return broken;
+  if (const char *broken = check_answer(text)) return broken;
 
   const auto print = [&](char *buffer, size_t capacity) {
     return ptrkind_mpi_kinds_print(parsed.kinds, buffer, capacity);

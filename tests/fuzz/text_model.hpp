@@ -9,11 +9,15 @@
 
 namespace properties {
 
-inline std::string trimmed_lower(const std::string &text) {
+inline std::string trimmed(const std::string &text) {
   const char *spaces = " \t\n\v\f\r";
   const size_t first = text.find_first_not_of(spaces);
   if (first == std::string::npos) return "";
-  std::string word = text.substr(first, text.find_last_not_of(spaces) - first + 1);
+  return text.substr(first, text.find_last_not_of(spaces) - first + 1);
+}
+
+inline std::string trimmed_lower(const std::string &text) {
+  std::string word = trimmed(text);
   for (char &c : word) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
   return word;
 }

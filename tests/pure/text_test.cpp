@@ -17,6 +17,7 @@ using ::testing::StartsWith;
 
 static_assert(mpi_kinds_parse("System, CUDA")->kinds == (mpi_kinds::system | mpi_kinds::cuda));
 static_assert(mpi_kinds_print(mpi_kinds::rocm | mpi_kinds::mpi).view() == "mpi,rocm");
+static_assert(mpi_kinds_answer("Cuda", mpi_kinds::cuda)->view() == "mpi,system,Cuda");
 static_assert(hint_message("CUDA", status::bad_hint).view().back() == '?');
 
 std::string reprinted(const char *value) {
@@ -88,6 +89,39 @@ TEST(MpiKinds, EverySetSurvivesPrinting) {
     const auto printed = mpi_kinds_print(mpi_kinds{bits});
     ASSERT_EQ(to_c(mpi_kinds_parse(printed.c_str())->kinds), bits) << printed.c_str();
   }
+}
+
+std::string answered(const char *request, mpi_kinds supported = mpi_kinds::any) {
+  return mpi_kinds_answer(request, supported)->c_str();
+}
+
+TEST(MpiKindsAnswer, KeepsTheWordsOfTheRequest) {
+  EXPECT_EQ(answered("cuda:host,cuda:device,cuda:managed"),
+            "mpi,system,cuda:host,cuda:device,cuda:managed");
+  EXPECT_EQ(answered("ROCm:Device:host, mpi:alloc_mem ,,System"),
+            "mpi,system,ROCm:Device:host,mpi:alloc_mem,System");
+}
+
+TEST(MpiKindsAnswer, AlwaysHoldsTheDefaultKindsOnce) {
+  for (const char *request : {static_cast<const char *>(nullptr), "", "system, mpi"}) {
+    EXPECT_EQ(answered(request), "mpi,system");
+    EXPECT_EQ(answered(request, mpi_kinds::none), "mpi,system");
+  }
+  EXPECT_EQ(mpi_kinds_parse("mpi,system")->kinds, mpi_kinds::by_default);
+}
+
+TEST(MpiKindsAnswer, LeavesOutAnItemThatIsNotSupportedInFull) {
+  const mpi_kinds supported = mpi_kinds_parse("cuda:device,level_zero")->kinds;
+  EXPECT_EQ(answered("cuda,cuda:device:host,cuda:device,rocm,level_zero:shared", supported),
+            "mpi,system,cuda:device,level_zero:shared");
+  EXPECT_EQ(answered("gaudi,cuda:device:texture,system:host"), "mpi,system");
+}
+
+TEST(MpiKindsAnswer, IsNeverCutShortInCxx) {
+  EXPECT_EQ(mpi_kinds_answer<23>("cuda:device", mpi_kinds::any)->view(), "mpi,system,cuda:device");
+  const auto cut = mpi_kinds_answer<22>("cuda:device", mpi_kinds::any);
+  EXPECT_EQ(cut.status, status::limit);
+  EXPECT_EQ(cut->view(), "mpi,system");
 }
 
 TEST(HintMessage, ListsTheAcceptedValuesAndTheNearMiss) {

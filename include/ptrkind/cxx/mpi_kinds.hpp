@@ -2,6 +2,7 @@
 #ifndef PTRKIND_CXX_MPI_KINDS_HPP
 #define PTRKIND_CXX_MPI_KINDS_HPP
 
+#include <cstddef>
 #include <cstdint>
 #include <string_view>
 
@@ -19,7 +20,8 @@ enum class mpi_kinds : std::uint32_t {
   rocm = PTRKIND_MPI_KINDS_ROCM,
   level_zero = PTRKIND_MPI_KINDS_LEVEL_ZERO,
   unknown = PTRKIND_MPI_KINDS_UNKNOWN,
-  any = PTRKIND_MPI_KINDS_ANY
+  any = PTRKIND_MPI_KINDS_ANY,
+  by_default = PTRKIND_MPI_KINDS_DEFAULT
 };
 PTRKIND_DETAIL_BRIDGE_BITS(mpi_kinds)
 
@@ -41,6 +43,19 @@ constexpr result<mpi_kinds_parsed> mpi_kinds_parse(const char *value) noexcept {
   fixed_string<192> value;
   ptrkind_mpi_kinds_print(to_c(kinds), value.characters, sizeof value.characters);
   return value;
+}
+
+// An answer that does not fit gives status::limit and the default kinds: half a name would mislead.
+template <std::size_t Capacity = 1024>
+constexpr result<fixed_string<Capacity>> mpi_kinds_answer(const char *request,
+                                                          mpi_kinds supported) noexcept {
+  static_assert(Capacity >= sizeof "mpi,system");
+  fixed_string<Capacity> value;
+  if (ptrkind_mpi_kinds_answer(request, to_c(supported), value.characters, Capacity) < Capacity) {
+    return {status::ok, value};
+  }
+  ptrkind_mpi_kinds_answer(nullptr, to_c(supported), value.characters, Capacity);
+  return {status::limit, value};
 }
 
 [[nodiscard]] inline mpi_kinds mpi_kinds_supported(mpi_kinds request) noexcept {
