@@ -1,3 +1,4 @@
+#include <csignal>
 #include <iostream>
 
 #include "commands.hpp"
@@ -25,6 +26,8 @@ int run(const Options &options) {
 
 int main(int argc, char **argv) {
   using namespace ptrkind::cli;
+  // A launcher may leave it ignored, and drivers wait for the compilers that they start.
+  std::signal(SIGCHLD, SIG_DFL);
   try {
     const int status = run(parse_options({argv + 1, argv + argc}));
     if (!std::cout.flush()) throw std::runtime_error("cannot write the output");

@@ -7,8 +7,11 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <csignal>
 #include <cstring>
 #include <filesystem>
+#include <mutex>
+#include <optional>
 
 #include <ptrkind/testing/driver.hpp>
 #include <ptrkind/testing/process.hpp>
@@ -43,6 +46,40 @@ class Capture {
   int fd_;
 };
 
+// While SIGCHLD is ignored the kernel discards a child's status. It is kept while one of these
+// lives.
+class KeepExitStatuses {
+ public:
+  KeepExitStatuses() {
+    const std::lock_guard lock(mutex_);
+    if (users_++ != 0) return;
+    struct sigaction action{};
+    sigaction(SIGCHLD, nullptr, &action);
+    if (action.sa_handler != SIG_IGN && (action.sa_flags & SA_NOCLDWAIT) == 0) return;
+    original_ = action;
+    if (action.sa_handler == SIG_IGN) action.sa_handler = SIG_DFL;
+    action.sa_flags &= ~SA_NOCLDWAIT;
+    sigaction(SIGCHLD, &action, nullptr);
+  }
+  KeepExitStatuses(const KeepExitStatuses &) = delete;
+  KeepExitStatuses &operator=(const KeepExitStatuses &) = delete;
+
+  ~KeepExitStatuses() {
+    const std::lock_guard lock(mutex_);
+    if (--users_ != 0 || !original_) return;
+    sigaction(SIGCHLD, &*original_, nullptr);
+    original_.reset();
+    // Nobody will wait for the program's other children that ended meanwhile.
+    while (waitpid(-1, nullptr, WNOHANG) > 0) {
+    }
+  }
+
+ private:
+  static inline std::mutex mutex_;
+  static inline int users_ = 0;
+  static inline std::optional<struct sigaction> original_;
+};
+
 std::vector<std::string> environment_with(const std::vector<std::string> &changes) {
   std::vector<std::string> entries;
   for (char **entry = environ; *entry != nullptr; ++entry) entries.emplace_back(*entry);
@@ -74,6 +111,7 @@ ProcessResult run_process(const std::vector<std::string> &command,
   std::vector<std::string> variables = environment_with(environment);
   const Capture out;
   const Capture err;
+  const KeepExitStatuses keep_exit_statuses;
 
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);

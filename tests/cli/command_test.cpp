@@ -1,4 +1,6 @@
 // The ptrkind command, run as a user runs it.
+#include <csignal>
+
 #include <ptrkind/testing/fixture.hpp>
 
 namespace ptrkind::testing {
@@ -59,6 +61,22 @@ TEST(Command, ExplainsBadUsage) {
 TEST(Command, FailsIfItsOutputIsLost) {
   EXPECT_THAT(run_process({"/bin/sh", "-c", "\"$0\" --help >/dev/full", COMMAND_PATH}),
               Complains(3, "cannot write"));
+}
+
+TEST(Command, WorksWithSigchldIgnored) {
+  for (const char *command : {"info", "selftest"}) {
+    const Words launcher = {"/usr/bin/env", "bash",
+                            "-c",           "trap '' CHLD; exec \"$0\" $1 --vendor=cuda",
+                            COMMAND_PATH,   command};
+    EXPECT_THAT(run_process(launcher, {first_on_library_path(USELESS_DRIVER_DIR)}),
+                Prints(0, AllOf(HasSubstr("using EMULATED"), HasSubstr("cuInit gave 100"))));
+  }
+}
+
+TEST(RunProcess, GivesTheStatusWithSigchldIgnoredAndLeavesItSo) {
+  const auto before = std::signal(SIGCHLD, SIG_IGN);
+  EXPECT_THAT(run_process({"/bin/sh", "-c", "echo out; exit 7"}), Prints(7, "out\n"));
+  EXPECT_EQ(std::signal(SIGCHLD, before), SIG_IGN);
 }
 
 TEST(Info, ShowsBackendsDevicesAndWhatIsInUse) {
