@@ -7,18 +7,20 @@
 
 #include <ptrkind/testing/process.hpp>
 
+#include "vendor_numbers.hpp"
+
 namespace ptrkind::cli {
 
 namespace {
 
 // The newest release that the emulator knows, and that is not newer than this one.
 std::string rocm_release(const testing::Driver &hip) {
-  constexpr int kSvmSupported = 0x201;
   int version = 0;
   bool svm = false;
   hip.check("hipRuntimeGetVersion", &version);
-  hip.check("hsa_system_get_info", kSvmSupported, &svm);
-  const int release = version / 10000000 * 10 + version / 100000 % 100;
+  hip.check("hsa_system_get_info", hsa::kSystemSvmSupported, &svm);
+  const int release = version / hip::kVersionMajorUnit * 10 +
+                      version % hip::kVersionMajorUnit / hip::kVersionMinorUnit;
   int known = release >= 70 ? 72 : 52;
   for (const int candidate : {60, 61, 63, 64}) {
     if (release >= candidate && release < 70) known = candidate;
@@ -28,10 +30,9 @@ std::string rocm_release(const testing::Driver &hip) {
 }
 
 std::string intel_release(const testing::Driver &ze) {
-  constexpr int kVersionOf22 = 0x10003;
   int version = 0;
   ze.check("zeDriverGetApiVersion", ze.driver_handle(0), &version);
-  if (version <= kVersionOf22) return "intel-22";
+  if (version <= ze::kApiVersion13) return "intel-22";
   return ze.device_count() == 1 ? "intel-26,pools" : "intel-26";
 }
 

@@ -11,6 +11,7 @@
 #include <ptrkind/testing/process.hpp>
 
 #include "table.hpp"
+#include "vendor_numbers.hpp"
 
 namespace ptrkind::cli {
 namespace {
@@ -62,16 +63,11 @@ Probe probe_best(const std::vector<Vendor> &candidates) {
 
 // What each driver says on a machine without its GPU.
 bool means_no_gpu(Vendor vendor, int code) {
-  constexpr int kStub = 34;
-  constexpr int kNoDevice = 100;
-  constexpr int kInvalidDevice = 101;
-  constexpr int kHsaOutOfResources = 0x1008;
-  constexpr int kZeUninitialized = 0x78000001;
   switch (vendor) {
-    case Vendor::cuda: return code == kNoDevice || code == kStub;
-    case Vendor::hsa: return code == kHsaOutOfResources;
-    case Vendor::ze: return code == kZeUninitialized;
-    default: return code == kNoDevice || code == kInvalidDevice;
+    case Vendor::cuda: return code == cuda_like::kNoDevice || code == cuda::kStubLibrary;
+    case Vendor::hsa: return code == hsa::kOutOfResources;
+    case Vendor::ze: return code == ze::kUninitialized;
+    default: return code == cuda_like::kNoDevice || code == cuda_like::kInvalidDevice;
   }
 }
 
@@ -140,7 +136,9 @@ Drivers start_drivers(const Options &options) {
     if (choice.problem.empty()) {
       // A real driver with no GPU is started too, so that ptrkind meets it as in an application.
       if (!real || probe.outcome == kHasGpu || probe.outcome == kHasNoGpu) {
-        if (start(choice, drivers.source)) choice.failure = choice.problem;
+        const bool failed = start(choice, drivers.source);
+        if (failed && real) choice.failure = choice.problem;
+        choice.has_broken_emulator = failed && !real;
       } else {
         choice.problem = probe.reason;
       }

@@ -14,6 +14,7 @@ struct Choice {
   std::string problem;                // why not
   std::string no_gpu;                 // why no real driver is used, if one was looked for
   std::string failure;                // of a real driver that is present
+  bool has_broken_emulator = false;
 
   // An emulator is one also where it was found in place of a real driver.
   [[nodiscard]] Platform platform() const;

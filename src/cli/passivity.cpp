@@ -11,6 +11,8 @@
 #include <ptrkind/testing/buffer.hpp>
 #include <ptrkind/testing/emulation.hpp>
 
+#include "vendor_numbers.hpp"
+
 namespace ptrkind::cli {
 namespace {
 
@@ -186,11 +188,11 @@ void check_capture(Driver &driver, const std::vector<Buffer> &buffers) {
     for (const Buffer &buffer : buffers) ask_everything(driver, buffer.data());
   };
   on_thread(driver, 0, [&] {
-    constexpr int kGlobalMode = 0;
     void *stream = nullptr;
     void *graph = nullptr;
     driver.check(cuda ? "cuStreamCreate" : "hipStreamCreateWithFlags", &stream, 0);
-    driver.check(cuda ? "cuStreamBeginCapture_v2" : "hipStreamBeginCapture", stream, kGlobalMode);
+    driver.check(cuda ? "cuStreamBeginCapture_v2" : "hipStreamBeginCapture", stream,
+                 cuda_like::kCaptureGlobal);
     ask_about_all();
     on_thread(driver, kNoDevice, ask_about_all);
     const int code =

@@ -1,8 +1,12 @@
 #include "raw.hpp"
 
 #include <array>
+#include <cstddef>
 #include <cstring>
 #include <functional>
+#include <map>
+
+#include "vendor_numbers.hpp"
 
 namespace ptrkind::cli {
 namespace {
@@ -18,6 +22,10 @@ struct Field {
   std::size_t width;  // the most that the driver might write
   As format;
 };
+
+// A field of a struct that the driver fills in.
+#define PTRKIND_FIELD(Struct, member, format) \
+  Field { #member, offsetof(Struct, member), sizeof(Struct::member), format }
 
 struct alignas(8) Outputs : std::array<unsigned char, 128> {};
 
@@ -63,9 +71,10 @@ class Recorder {
   RawAnswers &answers_;
 };
 
-std::int32_t int_at(const Outputs &outputs, std::size_t offset) {
-  std::int32_t value = 0;
-  std::memcpy(&value, &outputs[offset], sizeof value);
+template <class T>
+T read_as(const Outputs &outputs) {
+  T value;
+  std::memcpy(&value, outputs.data(), sizeof value);
   return value;
 }
 
@@ -75,23 +84,20 @@ struct Attribute {
   As format;
 };
 
-constexpr Attribute kMemoryType{2, "memory_type", As::number};
-constexpr Attribute kIsManaged{8, "is_managed", As::number};
-constexpr std::size_t kSlot = 8;
+constexpr Attribute kMemoryType{cuda_like::kPointerMemoryType, "memory_type", As::number};
+constexpr std::size_t kSlot = sizeof(std::uint64_t);
 
-constexpr Attribute kOrdinal{9, "device_ordinal", As::number};
-
-// The plural query of CUDA and HIP. The managed flag and the ordinal fill the first two slots, and
-// `extra` those from the eighth.
-Outputs record_plural(Recorder &recorder, const Driver &driver, const char *function,
-                      const void *ptr, const std::vector<Attribute> &extra) {
-  std::vector<Attribute> attributes = {kIsManaged,
-                                       kOrdinal,
-                                       {4, "host_pointer", As::address},
-                                       {6, "sync_memops", As::number},
-                                       {7, "buffer_id", As::handle},
-                                       {12, "range_size", As::number},
-                                       {13, "mapped", As::number}};
+// The plural query of CUDA and HIP. Gives each attribute's low 32 bits, by its number.
+std::map<int, int> record_plural(Recorder &recorder, const Driver &driver, const char *function,
+                                 const void *ptr, const std::vector<Attribute> &extra) {
+  using namespace cuda_like;
+  std::vector<Attribute> attributes = {{kPointerIsManaged, "is_managed", As::number},
+                                       {kPointerOrdinal, "device_ordinal", As::number},
+                                       {kPointerHostPointer, "host_pointer", As::address},
+                                       {kPointerSyncMemops, "sync_memops", As::number},
+                                       {kPointerBufferId, "buffer_id", As::handle},
+                                       {kPointerRangeSize, "range_size", As::number},
+                                       {kPointerMapped, "mapped", As::number}};
   attributes.insert(attributes.end(), extra.begin(), extra.end());
   std::vector<Field> fields;
   std::vector<int> numbers;
@@ -99,31 +105,47 @@ Outputs record_plural(Recorder &recorder, const Driver &driver, const char *func
     fields.push_back({attribute.name, numbers.size() * kSlot, kSlot, attribute.format});
     numbers.push_back(attribute.number);
   }
-  return recorder.record(function, fields, [&](unsigned char *out) {
+  const Outputs outputs = recorder.record(function, fields, [&](unsigned char *out) {
     std::vector<void *> slots;
     slots.reserve(fields.size());
     for (const Field &field : fields) slots.push_back(out + field.offset);
     return driver.call(function, numbers.size(), numbers.data(), slots.data(), ptr);
   });
+  std::map<int, int> values;
+  for (std::size_t index = 0; index < numbers.size(); ++index) {
+    std::memcpy(&values[numbers[index]], &outputs[index * kSlot], sizeof(int));
+  }
+  return values;
 }
 
-std::vector<Field> range_fields() {
-  return {{"base", 0, 8, As::address}, {"size", 8, 8, As::number}};
+struct Range {
+  void *base;
+  std::uint64_t size;
+};
+
+// `call` receives the function's name and the places of its two outputs.
+template <class Call>
+Range record_range(Recorder &recorder, const char *function, Call call) {
+  return read_as<Range>(recorder.record(
+      function, {PTRKIND_FIELD(Range, base, As::address), PTRKIND_FIELD(Range, size, As::number)},
+      [&](unsigned char *out) { return call(function, out, out + offsetof(Range, size)); }));
 }
 
 void ask_cuda(const Driver &driver, const void *ptr, RawAnswers &answers) {
+  using namespace cuda_like;
   Recorder recorder(ptr, answers);
-  const Outputs plural = record_plural(recorder, driver, "cuPointerGetAttributes", ptr,
-                                       {kMemoryType,
-                                        {1, "context", As::handle},
-                                        {11, "range_start", As::address},
-                                        {14, "allowed_handle_types", As::number},
-                                        {17, "mempool_handle", As::handle}});
-  answers.owned = int_at(plural, 7 * kSlot) != 0;
-  answers.managed = int_at(plural, 0) != 0;
+  const auto plural = record_plural(recorder, driver, "cuPointerGetAttributes", ptr,
+                                    {kMemoryType,
+                                     {kPointerContext, "context", As::handle},
+                                     {kPointerRangeStart, "range_start", As::address},
+                                     {kPointerHandleTypes, "allowed_handle_types", As::number},
+                                     {kPointerPool, "mempool_handle", As::handle}});
+  answers.owned = plural.at(kPointerMemoryType) != 0;
+  answers.managed = plural.at(kPointerIsManaged) != 0;
   for (const Attribute &attribute :
-       {kMemoryType, Attribute{18, "mapping_size", As::number},
-        Attribute{19, "mapping_base", As::address}, Attribute{20, "memory_block_id", As::handle}}) {
+       {kMemoryType, Attribute{cuda::kPointerMappingSize, "mapping_size", As::number},
+        Attribute{cuda::kPointerMappingBase, "mapping_base", As::address},
+        Attribute{cuda::kPointerBlockId, "memory_block_id", As::handle}}) {
     recorder.record("cuPointerGetAttribute(" + std::to_string(attribute.number) + ")",
                     {{attribute.name, 0, kSlot, attribute.format}}, [&](unsigned char *out) {
                       return driver.call("cuPointerGetAttribute", out, attribute.number, ptr);
@@ -133,43 +155,45 @@ void ask_cuda(const Driver &driver, const void *ptr, RawAnswers &answers) {
 
 // Gives the type.
 int ask_hsa(const Driver &driver, const void *ptr, RawAnswers &answers) {
+  using Info = hsa::PointerInfo;
   const std::vector<Field> fields = {
-      {"type", 4, 4, As::number},        {"agent_base", 8, 8, As::address},
-      {"host_base", 16, 8, As::address}, {"size", 24, 8, As::number},
-      {"owner", 40, 8, As::handle},      {"global_flags", 48, 4, As::number}};
-  const Outputs info =
+      PTRKIND_FIELD(Info, type, As::number),       PTRKIND_FIELD(Info, agent_base, As::address),
+      PTRKIND_FIELD(Info, host_base, As::address), PTRKIND_FIELD(Info, size, As::number),
+      PTRKIND_FIELD(Info, owner, As::handle),      PTRKIND_FIELD(Info, global_flags, As::number)};
+  const auto info = read_as<Info>(
       Recorder(ptr, answers).record("hsa_amd_pointer_info", fields, [&](unsigned char *out) {
-        constexpr std::uint32_t kSize = 56;
-        std::memcpy(out, &kSize, sizeof kSize);
+        const Info blank;
+        std::memcpy(out, &blank, offsetof(Info, type));
         return driver.call("hsa_amd_pointer_info", ptr, out, nullptr, nullptr, nullptr);
-      });
-  answers.owned = int_at(info, 4) != 0;
-  return int_at(info, 4);
+      }));
+  answers.owned = info.type != hsa::kTypeUnknown;
+  return info.type;
 }
 
 // HIP's getters are not all harmless. RANGE_START_ADDR can unmap IPC-opened memory, MEMORY_TYPE
 // crashes 6.0 and 6.1 on unknown memory, and hipPointerGetAttributes sets up memory on device 0
 // for what HIP did not allocate there itself.
 void ask_hip(const Driver &driver, const void *ptr, RawAnswers &answers) {
-  constexpr int kGraphics = 3;
-  constexpr int kIpc = 4;
   const int hsa_type = ask_hsa(driver, ptr, answers);
   Recorder recorder(ptr, answers);
-  const Outputs range = recorder.record(
-      "hipMemGetAddressRange", range_fields(),
-      [&](unsigned char *out) { return driver.call("hipMemGetAddressRange", out, out + 8, ptr); });
-  const int size = int_at(range, 8);
-  const Outputs plural =
+  const Range range = record_range(recorder, "hipMemGetAddressRange",
+                                   [&](const char *function, void *base, void *size) {
+                                     return driver.call(function, base, size, ptr);
+                                   });
+  const auto size = static_cast<std::int32_t>(range.size);
+  const auto plural =
       record_plural(recorder, driver, "hipDrvPointerGetAttributes", ptr,
                     size != 0 ? std::vector{kMemoryType} : std::vector<Attribute>{});
-  answers.managed = answers.owned && int_at(plural, 0) != 0;
-  if (size != -1 && int_at(plural, kSlot) <= 0 && hsa_type != kGraphics && hsa_type != kIpc) {
-    const std::vector<Field> fields = {{"type", 0, 4, As::number},
-                                       {"device", 4, 4, As::number},
-                                       {"device_pointer", 8, 8, As::address},
-                                       {"host_pointer", 16, 8, As::address},
-                                       {"is_managed", 24, 4, As::number},
-                                       {"allocation_flags", 28, 4, As::number}};
+  answers.managed = answers.owned && plural.at(cuda_like::kPointerIsManaged) != 0;
+  if (size != -1 && plural.at(cuda_like::kPointerOrdinal) <= 0 && hsa_type != hsa::kTypeGraphics &&
+      hsa_type != hsa::kTypeIpc) {
+    using Attributes = hip::PointerAttributes;
+    const std::vector<Field> fields = {PTRKIND_FIELD(Attributes, type, As::number),
+                                       PTRKIND_FIELD(Attributes, device, As::number),
+                                       PTRKIND_FIELD(Attributes, device_pointer, As::address),
+                                       PTRKIND_FIELD(Attributes, host_pointer, As::address),
+                                       PTRKIND_FIELD(Attributes, is_managed, As::number),
+                                       PTRKIND_FIELD(Attributes, allocation_flags, As::number)};
     recorder.record("hipPointerGetAttributes", fields, [&](unsigned char *out) {
       return driver.call("hipPointerGetAttributes", out, ptr);
     });
@@ -178,22 +202,22 @@ void ask_hip(const Driver &driver, const void *ptr, RawAnswers &answers) {
 }
 
 void ask_ze(const Driver &driver, void *context, const void *ptr, RawAnswers &answers) {
+  using Properties = ze::AllocationProperties;
   Recorder recorder(ptr, answers);
-  const std::vector<Field> fields = {{"type", 16, 4, As::number},
-                                     {"id", 24, 8, As::handle},
-                                     {"page_size", 32, 8, As::number},
-                                     {"device", 40, 8, As::handle}};
-  const Outputs properties =
+  const std::vector<Field> fields = {PTRKIND_FIELD(Properties, type, As::number),
+                                     PTRKIND_FIELD(Properties, id, As::handle),
+                                     PTRKIND_FIELD(Properties, page_size, As::number),
+                                     {"device", sizeof(Properties), sizeof(void *), As::handle}};
+  const auto properties = read_as<Properties>(
       recorder.record("zeMemGetAllocProperties", fields, [&](unsigned char *out) {
-        constexpr std::array<std::uint64_t, 2> kTypeAndChain = {0x17, 0};
-        std::memcpy(out, kTypeAndChain.data(), sizeof kTypeAndChain);
-        return driver.call("zeMemGetAllocProperties", context, ptr, out, out + 40);
-      });
-  constexpr int kShared = 3;
-  answers.owned = int_at(properties, 16) != 0;
-  answers.managed = int_at(properties, 16) == kShared;
-  recorder.record("zeMemGetAddressRange", range_fields(), [&](unsigned char *out) {
-    return driver.call("zeMemGetAddressRange", context, ptr, out, out + 8);
+        const Properties blank;
+        std::memcpy(out, &blank, offsetof(Properties, type));
+        return driver.call("zeMemGetAllocProperties", context, ptr, out, out + sizeof(Properties));
+      }));
+  answers.owned = properties.type != ze::kTypeUnknown;
+  answers.managed = properties.type == ze::kTypeShared;
+  record_range(recorder, "zeMemGetAddressRange", [&](const char *function, void *base, void *size) {
+    return driver.call(function, context, ptr, base, size);
   });
 }
 

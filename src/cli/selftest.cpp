@@ -64,6 +64,10 @@ void require_something_to_test(const Drivers &drivers, const Options &options) {
   bool any = false;
   const bool needs_real = options.compare && drivers.source != testing::Source::real;
   for (const Choice &choice : drivers.choices) {
+    if (choice.has_broken_emulator && !needs_real) {
+      throw std::runtime_error(std::string("the ") + name_of(choice.vendor) +
+                               " emulator is missing or broken (" + choice.problem + ")");
+    }
     any = any || choice.driver != nullptr || !choice.failure.empty();
     reasons += std::string(reasons.empty() ? "" : "; ") +
                ptrkind_backend_name(backend_of(choice.vendor)) + ": " +

@@ -11,6 +11,8 @@
 #include <ptrkind/query.h>
 #include <ptrkind/testing/buffer.hpp>
 
+#include "vendor_numbers.hpp"
+
 namespace ptrkind::cli {
 namespace {
 
@@ -57,26 +59,28 @@ std::vector<Subject> subjects_of(Driver &driver) {
   };
   add("cuPointerGetAttribute", [](void *function, const void *ptr) {
     Outputs out{};
-    return Driver::invoke(function, out.data(), 2, ptr);
+    return Driver::invoke(function, out.data(), cuda_like::kPointerMemoryType, ptr);
   });
   add("cuPointerGetAttributes", [](void *function, const void *ptr) {
-    std::array<int, 3> type_managed_ordinal = {2, 8, 9};
+    std::array attributes = {cuda_like::kPointerMemoryType, cuda_like::kPointerIsManaged,
+                             cuda_like::kPointerOrdinal};
     Outputs out{};
-    std::array<void *, 3> slots = {out.data(), &out[1], &out[2]};
-    return Driver::invoke(function, 3, type_managed_ordinal.data(), slots.data(), ptr);
+    std::array<void *, attributes.size()> slots = {out.data(), &out[1], &out[2]};
+    return Driver::invoke(function, attributes.size(), attributes.data(), slots.data(), ptr);
   });
   add("hsa_amd_pointer_info", [](void *function, const void *ptr) {
-    Outputs out{56};  // its size
+    hsa::PointerInfo info;
     void *const none = nullptr;
-    return Driver::invoke(function, ptr, out.data(), none, none, none);
+    return Driver::invoke(function, ptr, &info, none, none, none);
   });
   add("hipPointerGetAttributes", [](void *function, const void *ptr) {
     Outputs out{};
     return Driver::invoke(function, out.data(), ptr);
   });
   add("zeMemGetAllocProperties", [context = driver.context(0)](void *function, const void *ptr) {
-    Outputs out{0x17};  // its structure type
-    return Driver::invoke(function, context, ptr, out.data(), &out[7]);
+    ze::AllocationProperties properties;
+    void *device = nullptr;
+    return Driver::invoke(function, context, ptr, &properties, &device);
   });
   return subjects;
 }

@@ -5,12 +5,15 @@ set_target_properties(cli_useless_cuda PROPERTIES
   OUTPUT_NAME cuda SUFFIX .so.1 LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/useless)
 
 ptrkind_add_test(cli_test
-  SOURCES command_test.cpp text_test.cpp
+  SOURCES command_test.cpp text_test.cpp vendor_numbers_check.cpp
           ${PROJECT_SOURCE_DIR}/src/cli/json.cpp ${PROJECT_SOURCE_DIR}/src/cli/table.cpp
   LIBRARIES ptrkind::testing)
 add_dependencies(cli_test ptrkind-cli cli_useless_cuda)
 target_include_directories(cli_test PRIVATE ${PROJECT_SOURCE_DIR}/src)
-target_compile_definitions(cli_test PRIVATE
+if(PTRKIND_CUDA_HEADER_DIR)
+  target_include_directories(cli_test SYSTEM PRIVATE ${PTRKIND_CUDA_HEADER_DIR})
+endif()
+target_compile_definitions(cli_test PRIVATE __HIP_PLATFORM_AMD__
   COMMAND_PATH="$<TARGET_FILE:ptrkind-cli>" PROJECT_VERSION="${PROJECT_VERSION}"
   USELESS_DRIVER_DIR="$<TARGET_FILE_DIR:cli_useless_cuda>")
 

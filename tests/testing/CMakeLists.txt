@@ -4,7 +4,6 @@ ptrkind_add_test(testing_test SOURCES buffer_test.cpp emulation_test.cpp gtest_s
 target_sources(testing_test PRIVATE vendor_abi_check.cpp)
 set_source_files_properties(vendor_abi_check.cpp PROPERTIES
   COMPILE_DEFINITIONS __HIP_PLATFORM_AMD__ INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/src)
-find_path(PTRKIND_CUDA_HEADER_DIR cuda.h HINTS ENV CUDA_PATH PATHS /usr/local/cuda PATH_SUFFIXES include)
 if(PTRKIND_CUDA_HEADER_DIR)
   target_include_directories(testing_test SYSTEM PRIVATE ${PTRKIND_CUDA_HEADER_DIR})
 endif()
