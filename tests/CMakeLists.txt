@@ -1,4 +1,5 @@
 include(PtrkindTests)
+find_path(PTRKIND_CUDA_HEADER_DIR cuda.h HINTS ENV CUDA_PATH PATHS /usr/local/cuda PATH_SUFFIXES include)
 
 # One folder for each topic.
 add_subdirectory(cli)
@@ -7,6 +8,7 @@ add_subdirectory(pure)
 add_subdirectory(cxx)
 add_subdirectory(hints)
 add_subdirectory(interop)
+add_subdirectory(languages)
 add_subdirectory(testing)
 add_subdirectory(track)
 add_subdirectory(transfer)

@@ -69,7 +69,7 @@ macro(advance length)
   math(EXPR line "${line} + ${count}")
 endmacro()
 
-file(GLOB pages ${CHECKOUT}/README.md ${CHECKOUT}/docs/*.md)
+file(GLOB pages ${CHECKOUT}/README.md ${CHECKOUT}/docs/*.md ${CHECKOUT}/docs/api/cxx.md)
 foreach(page IN LISTS pages)
   file(READ ${page} text)
   if(text MATCHES "```(c\\+\\+|cxx|cc|C|C\\+\\+) *\n")
