@@ -1,1 +1,2 @@
-ptrkind_add_test(emulator_test SOURCES emulator_test.cpp LIBRARIES ptrkind::testing LABEL core)
+ptrkind_add_test(emulator_test LIBRARIES ptrkind::testing LABEL core
+  SOURCES emulator_test.cpp level_zero_test.cpp stream_test.cpp)

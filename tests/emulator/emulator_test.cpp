@@ -9,8 +9,7 @@
 #include <cstdlib>
 #include <thread>
 
-#include <ptrkind/testing/buffer.hpp>
-#include <ptrkind/testing/emulation.hpp>
+#include "emulator/support.hpp"
 
 namespace ptrkind::testing {
 namespace {
@@ -32,12 +31,6 @@ uint64_t attribute(const Driver &driver, const char *function, int which, void *
   void *out = &slot;
   driver.check(function, 1, &which, &out, ptr);
   return slot;
-}
-
-std::vector<uint8_t> peek(const Buffer &buffer) {
-  std::vector<uint8_t> bytes(buffer.size());
-  EXPECT_TRUE(ptrkind_emulator_peek(bytes.data(), buffer.data(), bytes.size()));
-  return bytes;
 }
 
 TEST(Emulator, DeviceAllocationsArePackedAndFault) {
@@ -89,10 +82,10 @@ TEST(Emulator, ABlockingCopyCanReturnBeforeItHasHappened) {
   device.write(pattern(device.size(), 1));
   const Driver &cuda = cuda_with_context();
   cuda.check("cuMemcpy", device.data(), pattern(device.size(), 2).data(), device.size());
-  EXPECT_EQ(peek(device), pattern(device.size(), 1));
+  EXPECT_TRUE(holds(device, 1));
   EXPECT_EQ(counters(Vendor::cuda).copies_pending, 1U);
   cuda.check("cuStreamSynchronize", nullptr);
-  EXPECT_EQ(peek(device), pattern(device.size(), 2));
+  EXPECT_TRUE(holds(device, 2));
 }
 
 TEST(Emulator, AnyCallStartsHipAndHip6ErasesTheLastError) {

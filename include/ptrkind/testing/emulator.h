@@ -27,7 +27,7 @@ PTRKIND_EMULATOR_API const char *ptrkind_emulator_directory(void);
 /* Totals since the process began, except where the name says live or pending. */
 typedef struct ptrkind_emulator_counters {
   uint64_t calls;
-  uint64_t failed_calls;
+  uint64_t failed_calls; /* "not ready" is no failure */
   uint64_t injected_failures;
   uint64_t initializations; /* changes from not initialised to initialised; HIP also starts HSA */
   uint64_t contexts_created;
@@ -36,7 +36,7 @@ typedef struct ptrkind_emulator_counters {
   uint64_t pinned_bytes_live;
   uint64_t allocations; /* of every kind, mappings and registrations included */
   uint64_t allocations_live;
-  uint64_t resources_live; /* streams, lists, pools, modules, and references to physical memory */
+  uint64_t resources_live; /* streams, events, lists, pools, modules, physical memory, ... */
   uint64_t copies;
   uint64_t copies_pending; /* returned early, and waiting for a synchronisation */
   uint64_t prefetches;
@@ -159,6 +159,22 @@ PTRKIND_EMULATOR_API bool ptrkind_emulator_set_state(ptrkind_emulator_driver dri
 #define PTRKIND_EMULATOR_EVERY_CALL 0
 PTRKIND_EMULATOR_API void ptrkind_emulator_fail(ptrkind_emulator_driver driver,
                                                 const char *function, uint64_t nth, int32_t code);
+
+/* Keeps a stream busy, as a long kernel would: what is put on it from now on, and whatever is
+ * ordered after that, waits until ptrkind_emulator_release_stream. `stream` is a CUDA or HIP
+ * stream, or a Level Zero queue or immediate list. NULL stands for the legacy default stream of
+ * every CUDA context or HIP device that is in use. Gives 0 if there is no such stream. */
+PTRKIND_EMULATOR_API uint64_t ptrkind_emulator_hold_stream(ptrkind_emulator_driver driver,
+                                                           const void *stream);
+
+/* Any thread may end a hold. False if there is no such hold. */
+PTRKIND_EMULATOR_API bool ptrkind_emulator_release_stream(uint64_t hold);
+
+/* The driver refuses, as out of memory, a host allocation, registration, lock or import that would
+ * bring its pinned bytes above `bytes`. 0 refuses them all, and SIZE_MAX, as at first, none. HIP
+ * and HSA share one limit. */
+PTRKIND_EMULATOR_API void ptrkind_emulator_limit_pinning(ptrkind_emulator_driver driver,
+                                                         size_t bytes);
 
 /* Read and write any memory, device memory included, as it is now: copies that are pending stay
  * so. False if the range leaves its allocation, or is emulator memory that is not allocated. */

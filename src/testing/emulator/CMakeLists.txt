@@ -43,8 +43,9 @@ add_custom_target(ptrkind-emulators)
 
 ptrkind_add_emulator(ptrkind-emulator ptrkind-emulator ${PROJECT_VERSION_MAJOR}
   "ptrkind_emulator_*;_ZN7ptrkind8emulator*"
-  core/arena.cpp core/control.cpp core/copies.cpp core/cuda_like.cpp core/cuda_like_placement.cpp
-  core/memory.cpp core/process.cpp core/release.cpp core/resources.cpp core/virtual_memory.cpp)
+  core/arena.cpp core/capture.cpp core/control.cpp core/copies.cpp core/cuda_like.cpp
+  core/cuda_like_placement.cpp core/events.cpp core/memory.cpp core/process.cpp core/release.cpp
+  core/resources.cpp core/streams.cpp core/virtual_memory.cpp core/work.cpp)
 add_library(ptrkind::emulator ALIAS ptrkind-emulator)
 set_target_properties(ptrkind-emulator PROPERTIES EXPORT_NAME emulator)
 target_include_directories(ptrkind-emulator INTERFACE
@@ -53,13 +54,15 @@ target_link_libraries(ptrkind-emulator PRIVATE Threads::Threads ${CMAKE_DL_LIBS}
 target_link_options(ptrkind-emulator PRIVATE LINKER:-z,nodelete)
 
 ptrkind_add_emulator(ptrkind-emulated-cuda cuda 1 "cu*"
-  cuda/allocators.cpp cuda/contexts.cpp cuda/devices.cpp cuda/queries.cpp cuda/streams.cpp)
+  cuda/allocators.cpp cuda/contexts.cpp cuda/copies.cpp cuda/devices.cpp cuda/queries.cpp
+  cuda/streams.cpp)
 
 ptrkind_add_emulator(ptrkind-emulated-hsa hsa-runtime64 1 "hsa_*"
   rocm/hsa_agents.cpp rocm/hsa_memory.cpp rocm/hsa_queries.cpp)
 
 add_library(ptrkind-emulated-hip OBJECT
-  rocm/hip_allocators.cpp rocm/hip_queries.cpp rocm/hip_runtime.cpp)
+  rocm/hip_allocators.cpp rocm/hip_copies.cpp rocm/hip_queries.cpp rocm/hip_runtime.cpp
+  rocm/hip_streams.cpp)
 ptrkind_configure_emulator(ptrkind-emulated-hip)
 foreach(major 5 6 7)
   set(target ptrkind-emulated-hip${major})
@@ -71,7 +74,8 @@ foreach(major 5 6 7)
   target_link_options(${target} PRIVATE LINKER:--no-as-needed)
 endforeach()
 
-add_library(ptrkind-emulated-ze OBJECT ze/commands.cpp ze/devices.cpp ze/memory.cpp)
+add_library(ptrkind-emulated-ze OBJECT
+  ze/commands.cpp ze/devices.cpp ze/events.cpp ze/memory.cpp ze/modules.cpp)
 ptrkind_configure_emulator(ptrkind-emulated-ze)
 ptrkind_add_emulator(ptrkind-emulated-ze-driver ze_emulated_gpu 1 "ze*ProcAddrTable;zer[A-Z]*"
   ze/tables.cpp $<TARGET_OBJECTS:ptrkind-emulated-ze>)

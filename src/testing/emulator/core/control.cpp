@@ -1,7 +1,9 @@
 #include <dlfcn.h>
 
 #include <cstdlib>
+#include <map>
 #include <string>
+#include <vector>
 
 #include <ptrkind/testing/emulator.h>
 
@@ -32,6 +34,31 @@ bool move_now(void *dst, const void *src, size_t size) {
   if (!emulator::is_valid_range(to, size) || !emulator::is_valid_range(from, size)) return false;
   emulator::move_bytes(to, from, size);
   return true;
+}
+
+std::map<uint64_t, emulator::Signal> &holds() {
+  static auto *const instance = new std::map<uint64_t, emulator::Signal>;
+  return *instance;
+}
+
+std::vector<emulator::Queue> queues_named(ptrkind_emulator_driver driver, const void *stream) {
+  using emulator::Type;
+  std::vector<emulator::Queue> queues;
+  for (const Type type : {Type::kStream, Type::kCommandQueue}) {
+    const emulator::Resource *found = find_resource(driver, type, stream);
+    if (found != nullptr && found->references > 0) queues.push_back(queue_of(*found));
+  }
+  if (stream != nullptr) return queues;
+  if (driver == emulator::kCuda) {
+    for (const emulator::Resource *context : resources_of(driver, Type::kContext)) {
+      if (context->references > 0) queues.push_back(legacy_queue_of(*context));
+    }
+  } else if (driver == emulator::kHip && emulator::is_open(driver)) {
+    for (int device = 0; device < emulator::kDeviceCount; ++device) {
+      queues.push_back(legacy_queue_of(*builtin(driver, Type::kContext, device)));
+    }
+  }
+  return queues;
 }
 
 }  // namespace
@@ -88,6 +115,28 @@ void ptrkind_emulator_fail(ptrkind_emulator_driver driver, const char *function,
   const Lock lock;
   if (!is_driver(driver)) return;
   emulator::state_of(driver).fault = {function != nullptr ? function : "", nth, code};
+}
+
+uint64_t ptrkind_emulator_hold_stream(ptrkind_emulator_driver driver, const void *stream) {
+  const Lock lock;
+  const std::vector<emulator::Queue> queues = queues_named(driver, stream);
+  if (queues.empty()) return 0;
+  emulator::Work kernel;
+  kernel.awaits = emulator::Signal::create();
+  for (const emulator::Queue &queue : queues) submit(queue, kernel);
+  return holds().emplace(emulator::next_serial(), kernel.awaits).first->first;
+}
+
+bool ptrkind_emulator_release_stream(uint64_t hold) {
+  const Lock lock;
+  const auto ended = holds().extract(hold);
+  if (!ended.empty()) emulator::raise(ended.mapped());
+  return !ended.empty();
+}
+
+void ptrkind_emulator_limit_pinning(ptrkind_emulator_driver driver, size_t bytes) {
+  const Lock lock;
+  if (is_driver(driver)) emulator::state_of(emulator::vendor_of(driver)).pin_limit = bytes;
 }
 
 bool ptrkind_emulator_peek(void *host_dst, const void *src, size_t size) {

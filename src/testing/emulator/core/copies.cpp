@@ -2,25 +2,11 @@
 
 #include <algorithm>
 #include <cstring>
-#include <list>
+#include <memory>
 #include <vector>
 
 namespace ptrkind::emulator {
 namespace {
-
-struct PendingCopy {
-  Driver driver;
-  const void *queue;
-  uintptr_t dst;
-  uintptr_t src;
-  size_t size;
-  std::vector<char> staged;
-};
-
-std::list<PendingCopy> &pending() {
-  static auto *const instance = new std::list<PendingCopy>;
-  return *instance;
-}
 
 // The allocation that supplies the bytes at an address; registration does not.
 const Allocation *supplier(uintptr_t address) {
@@ -46,19 +32,25 @@ Piece piece_at(uintptr_t address, size_t size) {
           std::min(size, allocation->size - offset)};
 }
 
-template <typename Predicate>
-void finish_if(Predicate selects) {
-  for (auto copy = pending().begin(); copy != pending().end();) {
-    if (!selects(*copy)) {
-      ++copy;
-      continue;
+void move_rows(Rows dst, Rows src, Shape shape) {
+  if (!is_valid_range(dst.address, extent_of(dst, shape)) ||
+      !is_valid_range(src.address, extent_of(src, shape))) {
+    return;
+  }
+  for (size_t row = 0; row < shape.height; ++row) {
+    move_bytes(dst.address + row * dst.pitch, src.address + row * src.pitch, shape.width);
+  }
+}
+
+void fill_bytes(uintptr_t dst, const std::string &pattern, size_t size) {
+  for (size_t done = 0; done < size;) {
+    const Piece to = piece_at(dst + done, size - done);
+    if (pattern.size() == 1) {
+      std::memset(to.bytes, pattern[0], to.size);
+    } else {
+      for (size_t i = 0; i < to.size; ++i) to.bytes[i] = pattern[(done + i) % pattern.size()];
     }
-    // The other vendor may have freed its host memory meanwhile.
-    if (is_valid_range(copy->dst, copy->size) && is_valid_range(copy->src, copy->size)) {
-      move_bytes(copy->dst, copy->src, copy->size);
-    }
-    --counters_of(copy->driver).copies_pending;
-    copy = pending().erase(copy);
+    done += to.size;
   }
 }
 
@@ -93,39 +85,43 @@ void move_bytes(uintptr_t dst, uintptr_t src, size_t size) {
   }
 }
 
-void fill_bytes(uintptr_t dst, const void *pattern, size_t pattern_size, size_t size) {
-  for (size_t done = 0; done < size;) {
-    const Piece to = piece_at(dst + done, size - done);
-    for (size_t i = 0; i < to.size; ++i) {
-      to.bytes[i] = static_cast<const char *>(pattern)[(done + i) % pattern_size];
+size_t extent_of(Rows rows, Shape shape) {
+  if (shape.width == 0 || shape.height == 0) return 0;
+  size_t extent = 0;
+  const bool is_bad = (shape.height > 1 && rows.pitch < shape.width) ||
+                      __builtin_mul_overflow(rows.pitch, shape.height - 1, &extent) ||
+                      __builtin_add_overflow(extent, shape.width, &extent);
+  return is_bad ? SIZE_MAX : extent;
+}
+
+Work copy_work(Rows dst, Rows src, Shape shape) {
+  Work work;
+  work.action = [=] { move_rows(dst, src, shape); };
+  work.is_copy = true;
+  work.touches[0] = dst.address;
+  work.touches[1] = src.address;
+  return work;
+}
+
+Work staged_copy_work(Rows dst, Rows src, Shape shape) {
+  const auto staged = std::make_shared<std::vector<char>>(shape.width * shape.height);
+  const Rows packed{to_address(staged->data()), shape.width};
+  move_rows(packed, src, shape);
+  Work work = copy_work(dst, packed, shape);
+  work.action = [staged, copy = std::move(work.action)] { copy(); };
+  return work;
+}
+
+Work fill_work(Rows dst, const void *pattern, size_t pattern_size, Shape shape) {
+  Work work;
+  work.action = [=, bytes = std::string(static_cast<const char *>(pattern), pattern_size)] {
+    if (!is_valid_range(dst.address, extent_of(dst, shape))) return;
+    for (size_t row = 0; row < shape.height; ++row) {
+      fill_bytes(dst.address + row * dst.pitch, bytes, shape.width);
     }
-    done += to.size;
-  }
-}
-
-void submit_copy(Driver driver, const void *queue, uintptr_t dst, uintptr_t src, size_t size,
-                 bool deferred) {
-  ++counters_of(driver).copies;
-  if (!deferred || size == 0) {
-    finish_copies(driver, queue);
-    move_bytes(dst, src, size);
-    return;
-  }
-  PendingCopy &copy = pending().emplace_back(PendingCopy{driver, queue, dst, src, size, {}});
-  ++counters_of(driver).copies_pending;
-  if (find(driver, src) == nullptr) {
-    copy.staged.resize(size);
-    copy.src = to_address(copy.staged.data());
-    move_bytes(copy.src, src, size);
-  }
-}
-
-void finish_copies(Driver driver, const void *queue) {
-  finish_if([&](const PendingCopy &copy) { return copy.driver == driver && copy.queue == queue; });
-}
-
-void finish_all_copies(Driver driver) {
-  finish_if([&](const PendingCopy &copy) { return vendor_of(copy.driver) == vendor_of(driver); });
+  };
+  work.touches[0] = dst.address;
+  return work;
 }
 
 }  // namespace ptrkind::emulator

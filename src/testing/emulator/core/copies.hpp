@@ -1,7 +1,8 @@
-// Data movement, including the copies that return before they have happened.
+// Data movement, and the work that stands for it on a queue.
 #pragma once
 
 #include "testing/emulator/core/memory.hpp"
+#include "testing/emulator/core/work.hpp"
 
 namespace ptrkind::emulator {
 
@@ -14,13 +15,26 @@ bool driver_can_copy(Driver driver, uintptr_t address, size_t size);
 
 // Both ranges must be valid.
 void move_bytes(uintptr_t dst, uintptr_t src, size_t size);
-void fill_bytes(uintptr_t dst, const void *pattern, size_t pattern_size, size_t size);
 
-// A queue is any address that stands for a stream. Copies on one queue happen in order. One that
-// is deferred reads its source at once if the driver does not know the source, else at the end.
-void submit_copy(Driver driver, const void *queue, uintptr_t dst, uintptr_t src, size_t size,
-                 bool deferred);
-void finish_copies(Driver driver, const void *queue);
-void finish_all_copies(Driver driver);
+// One side of a copy. The pitch matters only with several rows.
+struct Rows {
+  uintptr_t address = 0;
+  size_t pitch = 0;
+};
+
+struct Shape {
+  size_t width = 0;
+  size_t height = 1;
+};
+
+// From the first byte to the last, or SIZE_MAX if the rows overlap or overflow.
+size_t extent_of(Rows rows, Shape shape);
+
+// The ranges are checked again when the work runs, since they may have been freed meanwhile.
+Work copy_work(Rows dst, Rows src, Shape shape);
+Work fill_work(Rows dst, const void *pattern, size_t pattern_size, Shape shape);
+
+// Reads the source now.
+Work staged_copy_work(Rows dst, Rows src, Shape shape);
 
 }  // namespace ptrkind::emulator

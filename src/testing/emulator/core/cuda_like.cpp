@@ -5,6 +5,8 @@
 #include <cstring>
 #include <utility>
 
+#include "testing/emulator/core/capture.hpp"
+
 namespace ptrkind::emulator::cuda_like {
 namespace {
 
@@ -17,6 +19,7 @@ const Allocation *find_pinned(Driver driver, const void *ptr) {
 }
 
 int end_allocation(Driver driver, void *ptr, Origin origin, int error) {
+  if (const int refusal = prepare_to_free(driver, ptr)) return refusal;
   Allocation *allocation = find_base(driver, to_address(ptr));
   if (allocation == nullptr || allocation->origin != origin) return error;
   deallocate(allocation);
@@ -102,10 +105,22 @@ int set_peer_access(Resource *context, int peer_device, bool enabled) {
   return kSuccess;
 }
 
+int prepare_to_free(Driver driver, const void *ptr) {
+  if (const int error = check_unsafe_call(driver)) return error;
+  const Allocation *allocation = find(driver, to_address(ptr));
+  if (allocation != nullptr && !allocation->freed && allocation->context != nullptr &&
+      !is_in_host_function()) {
+    wait_for(unfinished_in(allocation->context->serial));
+  }
+  return kSuccess;
+}
+
 int allocate_into(void **out, Allocation request, bool with_alias) {
   if (out == nullptr || request.size == 0) return kInvalidValue;
   if (request.size > kDeviceMemoryBytes) return kOutOfMemory;
-  if (request.origin != Origin::kPool) spoil_capture(request.driver);
+  if (request.origin != Origin::kPool) {
+    if (const int error = check_unsafe_call(request.driver)) return error;
+  }
   Allocation *allocation = allocate(std::move(request));
   if (allocation == nullptr) return kOutOfMemory;
   if (with_alias) add_device_alias(*allocation);
@@ -121,11 +136,13 @@ int allocate_pitched(void **out, size_t *pitch, Allocation row, size_t height) {
 
 int register_host(Allocation request, void *ptr, bool with_alias) {
   const uintptr_t base = to_address(ptr);
+  if (const int error = check_unsafe_call(request.driver)) return error;
   forget_lingering();
   if (overlaps(request.driver, base, request.size)) return kAlreadyRegistered;
   if (request.size == 0 || !driver_can_copy(request.driver, base, request.size)) {
     return kInvalidValue;
   }
+  if (!may_pin(request.driver, request.size)) return kOutOfMemory;
   Allocation *allocation = register_memory(std::move(request), base);
   if (with_alias) add_device_alias(*allocation);
   return kSuccess;
@@ -163,16 +180,12 @@ int close_imported(Driver driver, void *ptr) {
 }
 
 int create_in_context(Resource **out, Type type, Resource *context) {
-  if (out == nullptr) return kInvalidValue;
-  *out = create_resource(context->driver, type, context->device);
-  (*out)->context = context;
-  return kSuccess;
+  return out == nullptr ? kInvalidValue : put(out, create_child(context, type, context->device));
 }
 
 int destroy_handle(Driver driver, Type type, Resource *handle) {
   Resource *resource = find_resource(driver, type, handle);
   if (resource == nullptr || resource->references == 0) return kInvalidHandle;
-  if (type == Type::kStream) finish_copies(driver, resource);
   if (type == Type::kModule) {
     deallocate_if(driver, [&](const Allocation &symbol) { return symbol.owner == resource; });
   }
@@ -198,59 +211,17 @@ int module_global(Driver driver, void **out, size_t *size, Resource *module, con
 }
 
 void reset_context(Resource *context) {
-  finish_all_copies(context->driver);
+  wait_for(unfinished_in(context->serial));
+  abandon_captures_in(context->serial);
+  for (const Type type : {Type::kStream, Type::kEvent}) {
+    if (type == Type::kEvent && context->driver == kHip) continue;  // HIP's outlive a reset
+    for (Resource *own : resources_of(context->driver, type)) {
+      if (own->context_serial == context->serial) retire(own);
+    }
+  }
+  if (context->driver == kCuda) context->serial = next_serial();  // which cuCtxGetId gives
   deallocate_if(context->driver, [&](const Allocation &own) { return own.context == context; });
   context->access = device_bit(context->device);
-}
-
-const Resource *queue_of(Resource *context, Resource *stream) {
-  constexpr uintptr_t kPerThreadStream = 2;  // after the null stream and the legacy stream
-  if (to_address(stream) <= kPerThreadStream) return context;
-  return find_resource(context->driver, Type::kStream, stream);
-}
-
-int synchronize(Resource *context, Resource *stream) {
-  const Resource *queue = queue_of(context, stream);
-  if (queue == nullptr) return kInvalidHandle;
-  spoil_capture(context->driver);
-  finish_copies(context->driver, queue);
-  return kSuccess;
-}
-
-int begin_capture(Driver driver, Resource *stream) {
-  DriverState &state = state_of(driver);
-  if (find_resource(driver, Type::kStream, stream) == nullptr) return kInvalidHandle;
-  if (state.capturing != nullptr) return kIllegalState;
-  state.capturing = stream;
-  state.capture_is_spoilt = false;
-  return kSuccess;
-}
-
-int end_capture(Driver driver, Resource *stream, Resource **graph) {
-  DriverState &state = state_of(driver);
-  if (stream == nullptr || state.capturing != stream) return kIllegalState;
-  state.capturing = nullptr;
-  return state.capture_is_spoilt ? kCaptureInvalidated
-                                 : create_in_context(graph, Type::kGraph, stream->context);
-}
-
-int copy(Resource *context, Resource *stream, void *dst, const void *src, size_t size,
-         bool deferred) {
-  const Resource *queue = queue_of(context, stream);
-  if (queue == nullptr) return kInvalidHandle;
-  if (!driver_can_copy(context->driver, to_address(dst), size) ||
-      !driver_can_copy(context->driver, to_address(src), size)) {
-    return kInvalidValue;
-  }
-  submit_copy(context->driver, queue, to_address(dst), to_address(src), size, deferred);
-  return kSuccess;
-}
-
-int fill(Resource *context, void *dst, unsigned char value, size_t size) {
-  if (!driver_can_copy(context->driver, to_address(dst), size)) return kInvalidValue;
-  finish_copies(context->driver, context);
-  fill_bytes(to_address(dst), &value, 1, size);
-  return kSuccess;
 }
 
 }  // namespace ptrkind::emulator::cuda_like

@@ -26,7 +26,24 @@
   X(kNotRegistered,      CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED, 713) \
   X(kNotSupported,       CUDA_ERROR_NOT_SUPPORTED, 801) \
   X(kIllegalState,       CUDA_ERROR_ILLEGAL_STATE, 401) \
+  X(kNotReady,           CUDA_ERROR_NOT_READY, 600) \
+  X(kNotPermitted,       CUDA_ERROR_NOT_PERMITTED, 800) \
+  X(kCaptureUnsupported, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, 900) \
   X(kCaptureInvalidated, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED, 901) \
+  X(kCaptureMerge,       CUDA_ERROR_STREAM_CAPTURE_MERGE, 902) \
+  X(kCaptureUnmatched,   CUDA_ERROR_STREAM_CAPTURE_UNMATCHED, 903) \
+  X(kCaptureUnjoined,    CUDA_ERROR_STREAM_CAPTURE_UNJOINED, 904) \
+  X(kCaptureIsolation,   CUDA_ERROR_STREAM_CAPTURE_ISOLATION, 905) \
+  X(kCaptureImplicit,    CUDA_ERROR_STREAM_CAPTURE_IMPLICIT, 906) \
+  X(kCapturedEvent,      CUDA_ERROR_CAPTURED_EVENT, 907) \
+  X(kCaptureWrongThread, CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD, 908) \
+  X(kModeGlobal,         CU_STREAM_CAPTURE_MODE_GLOBAL, 0) \
+  X(kModeRelaxed,        CU_STREAM_CAPTURE_MODE_RELAXED, 2) \
+  X(kCaptureActive,      CU_STREAM_CAPTURE_STATUS_ACTIVE, 1) \
+  X(kCaptureSpoilt,      CU_STREAM_CAPTURE_STATUS_INVALIDATED, 2) \
+  X(kStreamNonBlocking,  CU_STREAM_NON_BLOCKING, 1) \
+  X(kEventUntimed,       CU_EVENT_DISABLE_TIMING, 2) \
+  X(kEventInterprocess,  CU_EVENT_INTERPROCESS, 4) \
   X(kAllocationPinned,   CU_MEM_ALLOCATION_TYPE_PINNED, 1) \
   X(kLocationDevice,     CU_MEM_LOCATION_TYPE_DEVICE, 1) \
   X(kAccessReadWrite,    CU_MEM_ACCESS_FLAGS_PROT_READWRITE, 3) \
@@ -100,6 +117,10 @@ int device_pci_address(Driver driver, char *out, int size, int ordinal);
 int can_access_peer(Driver driver, int *out, int ordinal, int peer);
 int set_peer_access(Resource *context, int peer_device, bool enabled);
 
+// For a call that frees or unpins. It waits for the work of the memory's context, as the real ones
+// do, and so gives up the lock.
+int prepare_to_free(Driver driver, const void *ptr);
+
 int allocate_into(void **out, Allocation request, bool with_alias = false);
 int allocate_pitched(void **out, size_t *pitch, Allocation row, size_t height);
 int register_host(Allocation request, void *ptr, bool with_alias);
@@ -114,18 +135,6 @@ int destroy_handle(Driver driver, Type type, Resource *handle);
 int load_module(Resource **out, const void *image, Resource *context);
 int module_global(Driver driver, void **out, size_t *size, Resource *module, const char *name);
 void reset_context(Resource *context);
-
-// The queue of a stream; the default streams are the context's. Null for a bad handle.
-const Resource *queue_of(Resource *context, Resource *stream);
-int synchronize(Resource *context, Resource *stream);
-int copy(Resource *context, Resource *stream, void *dst, const void *src, size_t size,
-         bool deferred);
-int fill(Resource *context, void *dst, unsigned char value, size_t size);
-
-// One capture at a time, in global mode. It records nothing; an allocation or a wait spoils it.
-int begin_capture(Driver driver, Resource *stream);
-int end_capture(Driver driver, Resource *stream, Resource **graph);
-inline void spoil_capture(Driver driver) { state_of(driver).capture_is_spoilt = true; }
 
 int create_pool(Driver driver, Resource **out, const Properties *properties);
 int default_pool(Driver driver, Resource **out, int ordinal);

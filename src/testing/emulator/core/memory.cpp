@@ -46,13 +46,25 @@ void count_end(const Allocation &allocation) {
   if (is_pinned(allocation)) counters.pinned_bytes_live -= allocation.size;
 }
 
+void tell_watchers(Allocation &allocation, std::function<void()> afterwards) {
+  after_unlock([watchers = std::exchange(allocation.watchers, {}), then = std::move(afterwards)] {
+    for (const Watcher &watcher : watchers) watcher.callback(watcher.ptr, watcher.data);
+    const Lock lock;
+    then();
+  });
+}
+
 void remove(Allocation &allocation, bool linger) {
   if (allocation.origin == Origin::kVirtual) {
     set_cpu_access(allocation, false);
   } else if (allocation.cpu_can_access() && !allocation.borrows_memory()) {
     close_pages(allocation.base, allocation.size);
   }
-  return_block(allocation.block);
+  if (allocation.watchers.empty()) {
+    return_block(allocation.block);
+  } else {  // nobody gets the address before the watchers have heard
+    tell_watchers(allocation, [block = allocation.block] { return_block(block); });
+  }
   if (allocation.owner != nullptr) end_use(allocation.owner);
   count_end(allocation);
   if (!linger) {
@@ -62,6 +74,7 @@ void remove(Allocation &allocation, bool linger) {
   allocation.freed = true;
   allocation.block = {};
   allocation.owner = nullptr;
+  allocation.shared = nullptr;
   tables().lingering.emplace_back(allocation.driver, allocation.base);
 }
 
@@ -83,7 +96,15 @@ bool cpu_reaches(Driver driver, Place place) {
   return place != Place::kDevice || (vendor_of(driver) == kHip && machine()->rocm_is_apu);
 }
 
+bool may_pin(Driver driver, size_t size) {
+  uint64_t pinned = counters_of(vendor_of(driver)).pinned_bytes_live;
+  if (vendor_of(driver) == kHip) pinned += counters_of(kHsa).pinned_bytes_live;
+  const size_t limit = state_of(vendor_of(driver)).pin_limit;
+  return pinned <= limit && size <= limit - pinned;
+}
+
 Allocation *allocate(Allocation request, size_t alignment, uintptr_t address_offset) {
+  if (is_pinned(request) && !may_pin(request.driver, request.size)) return nullptr;
   // Even on an APU, ROCr maps imported memory for the CPU only if it is system memory.
   const bool imported = request.origin == Origin::kIpc && request.place == Place::kDevice;
   const bool open = cpu_reaches(request.driver, request.place) && !imported;
@@ -166,6 +187,11 @@ Allocation *find_base(Driver driver, uintptr_t address) {
   return matches ? allocation : nullptr;
 }
 
+Allocation *find_again(Driver driver, uintptr_t base, uint64_t id) {
+  Allocation *allocation = find_base(driver, base);
+  return allocation != nullptr && allocation->id == id ? allocation : nullptr;
+}
+
 bool overlaps(Driver driver, uintptr_t base, size_t size) {
   const Table &table = table_of(driver);
   const auto next = table.lower_bound(base);
@@ -173,17 +199,29 @@ bool overlaps(Driver driver, uintptr_t base, size_t size) {
 }
 
 void deallocate(Allocation *allocation, bool linger) {
-  finish_all_copies(allocation->driver);
+  const Driver driver = allocation->driver;
+  const uintptr_t base = allocation->base;
+  const uint64_t id = allocation->id;
+  hasten_all(driver);
+  if (find_again(driver, base, id) == nullptr) return;     // a free was among that work
+  if (!allocation->watchers.empty() && is_rocm(52, 52)) {  // whose watchers still find the memory
+    tell_watchers(*allocation, [=] {
+      if (Allocation *same = find_again(driver, base, id)) deallocate(same, linger);
+    });
+    return;
+  }
   if (allocation->twin != 0) remove(*find(allocation->driver, allocation->twin), false);
   remove(*allocation, linger);
 }
 
 void deallocate_if(Driver driver, const Selector &selects) {
+  hasten_all(driver);
   forget_lingering();
   std::vector<Allocation *> selected;
   for (auto &[base, allocation] : table_of(driver)) {
     const bool ends_with_twin = allocation.origin == Origin::kDeviceAlias;
-    if (!ends_with_twin && selects(allocation)) selected.push_back(&allocation);
+    if (!ends_with_twin && !allocation.freed && selects(allocation))
+      selected.push_back(&allocation);
   }
   for (Allocation *allocation : selected) deallocate(allocation);
 }

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <string>
+#include <vector>
 
 #include "testing/emulator/core/resources.hpp"
 
@@ -17,6 +19,15 @@ enum class Origin {
   kRegistered,     // the application's own memory
   kSystemMapping,  // the same, where Level Zero treats it as an allocation
   kDeviceAlias     // a second address for host memory, which only devices can use
+};
+
+class SharedMemory;
+
+// An application's wish to hear of an allocation's end.
+struct Watcher {
+  void *ptr;
+  void (*callback)(void *ptr, void *data);
+  void *data;
 };
 
 struct Allocation {
@@ -36,8 +47,10 @@ struct Allocation {
   Block block;
   char *contents = nullptr;  // where the bytes lie when the CPU has no access
   bool sync_memops = false;
-  bool freed = false;  // yet still in the table
-  std::string name;    // of a symbol
+  bool freed = false;                    // yet still in the table
+  std::string name;                      // of a symbol
+  std::shared_ptr<SharedMemory> shared;  // once it has been exported or imported
+  std::vector<Watcher> watchers;
 
   [[nodiscard]] bool cpu_can_access() const { return (access & kCpu) != 0; }
   [[nodiscard]] bool borrows_memory() const {
@@ -59,6 +72,9 @@ inline Allocation describe(Driver driver, Place place, size_t size, int device,
 // Whether the CPU can use such memory without being granted access.
 bool cpu_reaches(Driver driver, Place place);
 
+// Whether so many more bytes stay within the limit on pinning.
+bool may_pin(Driver driver, size_t size);
+
 // These return null when out of memory. `address_offset` moves device addresses out of user space.
 Allocation *allocate(Allocation request, size_t alignment = kPacking, uintptr_t address_offset = 0);
 Allocation *add_device_alias(Allocation &host);
@@ -72,6 +88,9 @@ Allocation *register_memory(Allocation request, uintptr_t base);
 Allocation *find(Driver driver, uintptr_t address);
 Allocation *find_base(Driver driver, uintptr_t address);
 bool overlaps(Driver driver, uintptr_t base, size_t size);
+
+// Null if that allocation is gone, even if another has its address.
+Allocation *find_again(Driver driver, uintptr_t base, uint64_t id);
 
 using Selector = std::function<bool(const Allocation &)>;
 

@@ -2,7 +2,8 @@
 
 #include <pthread.h>
 
-#include <chrono>
+#include <algorithm>
+#include <condition_variable>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -10,11 +11,11 @@
 #include <mutex>
 #include <new>
 #include <thread>
+#include <utility>
+#include <vector>
 
 namespace ptrkind::emulator {
 namespace {
-
-using Clock = std::chrono::steady_clock;
 
 constexpr Machine kMachines[] = {
     {"mixed", Link::kFast, Link::kPcie, Link::kPcie, false, false, false},
@@ -42,6 +43,8 @@ constexpr SwitchEntry kSwitches[] = {
 
 struct Process {
   std::mutex mutex;
+  std::condition_variable changed;
+  std::vector<std::function<void()>> after_unlock;
   bool configured = false;
   Switches switches;
   const Machine *machine = kMachines;
@@ -98,6 +101,7 @@ void after_fork_in_parent() {
 
 void after_fork_in_child() {
   new (&process().mutex) std::mutex;
+  new (&process().changed) std::condition_variable;
   process().forking = false;
   for (DriverState &driver : process().drivers) driver.inherited |= driver.openings > 0;
   state_of(kZe).openings = 0;  // a child must initialise Level Zero again
@@ -108,24 +112,52 @@ __attribute__((constructor)) void register_fork_handlers() {
   pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
 }
 
-}  // namespace
-
-Lock::Lock() {
-  Process &self = process();
-  self.mutex.lock();
+void pause_while_forking(Process &self) {
   while (self.forking && pthread_equal(self.forker, pthread_self()) == 0 &&
          Clock::now() < self.pause_ends) {
     self.mutex.unlock();
     std::this_thread::sleep_for(std::chrono::microseconds(200));
     self.mutex.lock();
   }
+}
+
+}  // namespace
+
+Lock::Lock() {
+  Process &self = process();
+  self.mutex.lock();
+  pause_while_forking(self);
   if (!self.configured) {
     self.configured = true;
     read_environment();
   }
 }
 
-Lock::~Lock() { process().mutex.unlock(); }
+Lock::~Lock() {
+  Process &self = process();
+  if (self.after_unlock.empty()) {
+    self.mutex.unlock();
+    return;
+  }
+  const auto actions = std::exchange(self.after_unlock, {});
+  self.mutex.unlock();
+  for (const auto &action : actions) action();
+}
+
+void wait_for_change(Clock::time_point deadline) {
+  Process &self = process();
+  auto own_actions = std::exchange(self.after_unlock, {});
+  std::unique_lock<std::mutex> lock(self.mutex, std::adopt_lock);
+  self.changed.wait_until(lock, std::min(deadline, Clock::now() + std::chrono::hours(1)));
+  lock.release();
+  pause_while_forking(self);
+  self.after_unlock = std::move(own_actions);
+}
+
+void announce_change() { process().changed.notify_all(); }
+void after_unlock(std::function<void()> action) {
+  process().after_unlock.push_back(std::move(action));
+}
 
 Switches &switches() { return process().switches; }
 const Machine *&machine() { return process().machine; }

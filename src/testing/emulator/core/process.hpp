@@ -3,7 +3,9 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <cstdint>
+#include <functional>
 #include <string>
 
 #include <ptrkind/testing/emulator.h>
@@ -59,8 +61,7 @@ struct DriverState {
   int openings = 0;  // 0: not initialised
   bool inherited = false;
   uint64_t last_id = 0;
-  const void *capturing = nullptr;  // a stream
-  bool capture_is_spoilt = false;
+  size_t pin_limit = SIZE_MAX;
   bool has_given_handles = false;
   bool is_finalized = false;  // by a destructor, after which a call crashes
 };
@@ -73,6 +74,16 @@ class Lock {
   Lock(const Lock &) = delete;
   Lock &operator=(const Lock &) = delete;
 };
+
+using Clock = std::chrono::steady_clock;
+
+// Gives up the lock until some thread announces a change, or the deadline. Whatever was looked up
+// before may be gone afterwards.
+void wait_for_change(Clock::time_point deadline);
+void announce_change();
+
+// For the application's callbacks, which may call a driver: runs once the lock has been given up.
+void after_unlock(std::function<void()> action);
 
 Switches &switches();
 const Machine *&machine();
@@ -101,16 +112,21 @@ int pci_bus(Driver driver, int device);
 // Counts a call, and gives the error to inject or 0.
 int begin_call(Driver driver, const char *function);
 
-enum class Effect { kOrdinary, kReleases };
+// What a call does although an error is injected: nothing, release its object, or see the work
+// that it asks about to the end.
+enum class Effect { kOrdinary, kReleases, kPolls };
+
+constexpr int not_ready_code(Driver driver) { return driver == kZe ? 1 : 600; }
 
 // The frame of every entry point.
 template <typename Body>
 int enter(Driver driver, const char *function, Effect effect, Body body) {
   const Lock lock;
   const int injected = begin_call(driver, function);
-  int result = injected == 0 || effect == Effect::kReleases ? body() : 0;
+  int result = injected == 0 || effect != Effect::kOrdinary ? body() : 0;
+  if (injected != 0 && effect == Effect::kPolls) body();
   if (injected != 0) result = injected;
-  if (result != 0) ++counters_of(driver).failed_calls;
+  if (result != 0 && result != not_ready_code(driver)) ++counters_of(driver).failed_calls;
   return result;
 }
 

@@ -24,7 +24,7 @@ Resource *add(Driver driver, Type type, int device) {
   resource->driver = driver;
   resource->type = type;
   resource->device = device;
-  resource->serial = ++resources().last_serial;
+  resource->serial = next_serial();
   resources().live.emplace(resource, std::move(owned));
   return resource;
 }
@@ -43,6 +43,13 @@ Resource *create_resource(Driver driver, Type type, int device) {
   return resource;
 }
 
+Resource *create_child(Resource *context, Type type, int device) {
+  Resource *resource = create_resource(context->driver, type, device);
+  resource->context = context;
+  resource->context_serial = context->serial;
+  return resource;
+}
+
 Resource *find_resource(Driver driver, Type type, const void *handle) {
   const auto entry = resources().live.find(handle);
   if (entry == resources().live.end()) return nullptr;
@@ -50,6 +57,16 @@ Resource *find_resource(Driver driver, Type type, const void *handle) {
   const bool matches = resource->type == type && vendor_of(resource->driver) == vendor_of(driver);
   return matches ? resource : nullptr;
 }
+
+std::vector<Resource *> resources_of(Driver driver, Type type) {
+  std::vector<Resource *> found;
+  for (const auto &[handle, resource] : resources().live) {
+    if (resource->driver == driver && resource->type == type) found.push_back(resource.get());
+  }
+  return found;
+}
+
+uint64_t next_serial() { return ++resources().last_serial; }
 
 Resource *builtin(Driver driver, Type type, int device) {
   Resource *&resource = resources().builtins[{driver, type, device}];
@@ -90,12 +107,14 @@ void end_use(Resource *resource) {
   destroy_if_unused(resource);
 }
 
+void retire(Resource *resource) {
+  ++resource->uses;
+  while (resource->references > 0) release(resource);
+}
+
 void drop_all_resources(Driver driver) {
-  // The objects stay allocated, so that an old handle never comes to name a new object.
   for (const auto &[handle, resource] : resources().live) {
-    if (resource->driver != driver) continue;
-    ++resource->uses;
-    while (resource->references > 0) release(resource.get());
+    if (resource->driver == driver) retire(resource.get());
   }
 }
 

@@ -12,17 +12,25 @@ Allocation in_context(Place place, size_t size, unsigned flags = 0,
   return request;
 }
 
-int free_memory(void *ptr, bool is_host_call) {
-  if (ptr == nullptr) return kSuccess;
+Allocation *find_freeable(void *ptr, bool is_host_call) {
   Allocation *allocation = find_base(kCuda, to_address(ptr));
-  if (allocation == nullptr) return kInvalidValue;
+  if (allocation == nullptr) return nullptr;
   const bool plain = allocation->origin == Origin::kPlain;
   const bool plain_host = plain && allocation->place == Place::kHost;
-  if ((!plain && allocation->origin != Origin::kPool) || plain_host != is_host_call) {
-    return kInvalidValue;
-  }
+  return (plain || allocation->origin == Origin::kPool) && plain_host == is_host_call ? allocation
+                                                                                      : nullptr;
+}
+
+void end_allocation(Allocation *allocation) {
   deallocate(allocation, switches().cuda_freed_keeps_type);
-  return kSuccess;
+}
+
+int free_memory(void *ptr, bool is_host_call) {
+  if (ptr == nullptr) return kSuccess;
+  if (const int error = prepare_to_free(kCuda, ptr)) return error;
+  Allocation *allocation = find_freeable(ptr, is_host_call);
+  if (allocation != nullptr) end_allocation(allocation);
+  return succeeds_if(allocation != nullptr);
 }
 
 int allocate_pinned(const char *function, void **out, size_t size, unsigned flags) {
@@ -156,26 +164,30 @@ int cuMemPoolSetAccess(Resource *pool, const AccessDescription *list, size_t cou
 
 int cuMemPoolGetAccess(int *out, Resource *pool, const Location *location) {
   return call(__func__, Needs::kInitialization, [&] {
-    if (switches().cuda_pool_access_spoils_capture) spoil_capture(kCuda);
+    if (switches().cuda_pool_access_spoils_capture) spoil_captures(kCuda);
     return get_pool_access(kCuda, out, pool, location);
   });
 }
 
 int cuMemAllocAsync(void **out, size_t size, Resource *stream) {
-  return call(__func__, Needs::kContext, [&] {
-    const Resource *queue = queue_of(current_context(), stream);
-    if (queue == nullptr) return kInvalidHandle;
-    return allocate_from_pool(kCuda, out, size, builtin(kCuda, Type::kPool, queue->device));
+  return stream_call(__func__, stream, [&](const Queue &queue) {
+    return allocate_from_pool(kCuda, out, size, builtin(kCuda, Type::kPool, queue.device));
   });
 }
 
-int cuMemAllocFromPoolAsync(void **out, size_t size, Resource *pool, Resource * /*stream*/) {
-  return call(__func__, Needs::kContext,
-              [&] { return allocate_from_pool(kCuda, out, size, pool); });
+int cuMemAllocFromPoolAsync(void **out, size_t size, Resource *pool, Resource *stream) {
+  return stream_call(__func__, stream, [&](const Queue & /*queue*/) {
+    return allocate_from_pool(kCuda, out, size, pool);
+  });
 }
 
-int cuMemFreeAsync(void *ptr, Resource * /*stream*/) {
-  return releasing_call(__func__, Needs::kContext, [&] { return free_memory(ptr, false); });
+int cuMemFreeAsync(void *ptr, Resource *stream) {
+  const auto free = [&](const Queue &queue) {
+    const Allocation *allocation = find_freeable(ptr, false);
+    return allocation == nullptr ? succeeds_if(ptr == nullptr)
+                                 : free_in_order(queue, *allocation, end_allocation);
+  };
+  return stream_call(__func__, stream, free, Effect::kReleases);
 }
 
 int cuMemGetAllocationGranularity(size_t *out, const Properties * /*properties*/, int /*option*/) {

@@ -66,11 +66,9 @@ int get_device(const char *function, int *out, Resource *context) {
                       [&](Resource *live) { return put(out, live->device); });
 }
 
-int synchronize_context(const char *function, Resource *context) {
-  return context_call(function, Needs::kHealthyDevice, context, [](Resource * /*live*/) {
-    finish_all_copies(kCuda);
-    return kSuccess;
-  });
+int wait_for_context(const char *function, Resource *context) {
+  return context_call(function, Needs::kHealthyDevice, context,
+                      [](Resource *live) { return synchronize_context(*live); });
 }
 
 int change_peer_access(Resource *peer, bool enabled) {
@@ -106,7 +104,7 @@ int check_query() {
   if (error == kSuccess && switches().cuda_query_makes_context && primary(0)->references == 0) {
     retain(primary(0));
   }
-  if (switches().cuda_query_spoils_capture) spoil_capture(kCuda);
+  if (switches().cuda_query_spoils_capture) spoil_captures(kCuda);
   return error;
 }
 
@@ -178,12 +176,13 @@ int cuCtxGetCurrent(Resource **out) {
 
 int cuCtxGetDevice(int *out) { return get_device(__func__, out, nullptr); }
 int cuCtxGetDevice_v2(int *out, Resource *context) { return get_device(__func__, out, context); }
-int cuCtxSynchronize() { return synchronize_context(__func__, nullptr); }
-int cuCtxSynchronize_v2(Resource *context) { return synchronize_context(__func__, context); }
+int cuCtxSynchronize() { return wait_for_context(__func__, nullptr); }
+int cuCtxSynchronize_v2(Resource *context) { return wait_for_context(__func__, context); }
 
 int cuCtxGetId(Resource *context, uint64_t *out) {
-  return context_call(__func__, Needs::kInitialization, context,
-                      [&](Resource *live) { return put(out, live->serial); });
+  return context_call(__func__, Needs::kInitialization, context, [&](Resource *live) {
+    return emulated_release().cuda_is_old ? kNotSupported : put(out, live->serial);
+  });
 }
 
 int cuCtxEnablePeerAccess(Resource *peer, unsigned /*flags*/) {

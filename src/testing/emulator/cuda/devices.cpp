@@ -181,7 +181,6 @@ PTRKIND_UNSUPPORTED(cuMemPoolExportToShareableHandle)
 PTRKIND_UNSUPPORTED(cuMemPoolImportFromShareableHandle)
 PTRKIND_UNSUPPORTED(cuMemPoolImportPointer)
 PTRKIND_UNSUPPORTED(cuMemRangeGetAttribute)
-PTRKIND_UNSUPPORTED(cuStreamAddCallback)
 #undef PTRKIND_UNSUPPORTED
 
 }  // extern "C"

@@ -2,7 +2,7 @@
 // handle a Resource *: both travel in the same register as the real type.
 #pragma once
 
-#include "testing/emulator/core/cuda_like.hpp"
+#include "testing/emulator/core/streams.hpp"
 
 // clang-format off
 #define PTRKIND_EMULATOR_CUDA_CONSTANTS(X) \
@@ -10,6 +10,8 @@
   X(kContextIsDestroyed,     CUDA_ERROR_CONTEXT_IS_DESTROYED, 709) \
   X(kTypeHost,               CU_MEMORYTYPE_HOST, 1) \
   X(kTypeDevice,             CU_MEMORYTYPE_DEVICE, 2) \
+  X(kTypeArray,              CU_MEMORYTYPE_ARRAY, 3) \
+  X(kTypeUnified,            CU_MEMORYTYPE_UNIFIED, 4) \
   X(kAttrLegacyIpc,          CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE, 10) \
   X(kAttrHandleTypes,        CU_POINTER_ATTRIBUTE_ALLOWED_HANDLE_TYPES, 14) \
   X(kAttrRdmaCapable,        CU_POINTER_ATTRIBUTE_IS_GPU_DIRECT_RDMA_CAPABLE, 15) \
@@ -40,6 +42,23 @@ using namespace cuda_like;
 
 PTRKIND_EMULATOR_CUDA_CONSTANTS(PTRKIND_EMULATOR_CONSTANT)
 
+struct CopySide {
+  size_t x;
+  size_t y;
+  int type;
+  uintptr_t host;
+  uintptr_t device;
+  void *array;
+  size_t pitch;
+};
+
+struct RectangleCopy {  // CUDA_MEMCPY2D
+  CopySide src;
+  CopySide dst;
+  size_t width;
+  size_t height;
+};
+
 // Each need includes the ones before it.
 enum class Needs { kLibrary, kInitialization, kHealthyDevice, kContext };
 
@@ -61,6 +80,18 @@ int call(const char *function, Needs needs, Body body, Effect effect = Effect::k
 template <typename Body>
 int releasing_call(const char *function, Needs needs, Body body) {
   return call(function, needs, body, Effect::kReleases);
+}
+
+// A stream that was created knows its context; the default streams need a current one.
+template <typename Body>
+int stream_call(const char *function, const Resource *stream, Body body,
+                Effect effect = Effect::kOrdinary) {
+  const auto on_queue = [&]() -> int {
+    const std::optional<Queue> queue = find_queue(kCuda, current_context(), stream);
+    return queue ? body(*queue) : kInvalidHandle;
+  };
+  return call(function, is_default_stream(stream) ? Needs::kContext : Needs::kHealthyDevice,
+              on_queue, effect);
 }
 
 }  // namespace ptrkind::emulator::cuda

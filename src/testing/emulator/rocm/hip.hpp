@@ -1,12 +1,14 @@
 // What the entry points of the emulated HIP runtimes share.
 #pragma once
 
-#include "testing/emulator/core/cuda_like.hpp"
+#include "testing/emulator/core/streams.hpp"
 #include "testing/emulator/rocm/rocm.hpp"
 
 // clang-format off
 #define PTRKIND_EMULATOR_HIP_CONSTANTS(X) \
   X(kInvalidDevicePointer, hipErrorInvalidDevicePointer, 17) \
+  X(kInvalidDirection,     hipErrorInvalidMemcpyDirection, 21) \
+  X(kInferDirection,       hipMemcpyDefault, 4) \
   X(kMallocSignal,         hipMallocSignalMemory, 2) \
   X(kDeviceConcurrent,     hipDeviceAttributeConcurrentManagedAccess, 9) \
   X(kDeviceDirectManaged,  hipDeviceAttributeDirectManagedMemAccessFromHost, 13) \
@@ -84,6 +86,16 @@ int call(const char *function, Needs needs, Body body, Effect effect = Effect::k
 template <typename Body>
 int releasing_call(const char *function, Body body) {
   return call(function, Needs::kDevice, body, Effect::kReleases);
+}
+
+template <typename Body>
+int stream_call(const char *function, const Resource *stream, Body body,
+                Effect effect = Effect::kOrdinary) {
+  const auto on_queue = [&]() -> int {
+    const std::optional<Queue> queue = find_queue(kHip, current_context(), stream);
+    return queue ? body(*queue) : kInvalidHandle;
+  };
+  return call(function, Needs::kDevice, on_queue, effect);
 }
 
 }  // namespace ptrkind::emulator::hip

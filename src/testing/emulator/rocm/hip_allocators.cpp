@@ -1,4 +1,5 @@
 // Every way to obtain memory from HIP, and to give it back.
+#include <utility>
 #include <vector>
 
 #include "testing/emulator/rocm/hip.hpp"
@@ -7,8 +8,8 @@ namespace ptrkind::emulator::hip {
 namespace {
 
 // Blocks that the application has freed and their pool still holds, with their ids.
-std::vector<IpcHandle> &returned_blocks() {
-  static auto *const blocks = new std::vector<IpcHandle>;
+std::vector<std::pair<uintptr_t, uint64_t>> &returned_blocks() {
+  static auto *const blocks = new std::vector<std::pair<uintptr_t, uint64_t>>;
   return *blocks;
 }
 
@@ -34,20 +35,26 @@ int pitched_call(const char *function, void **out, size_t *pitch, size_t width, 
   });
 }
 
-int free_call(const char *function, void *ptr, bool to_pool) {
+Allocation *find_freeable(void *ptr) {
+  Allocation *allocation = find_base(kHip, to_address(ptr));
+  const bool is_own = allocation != nullptr && allocation->driver == kHip &&
+                      (allocation->origin == Origin::kPlain || allocation->origin == Origin::kPool);
+  return is_own ? allocation : nullptr;
+}
+
+void end_allocation(Allocation *allocation) { deallocate(allocation, stays_in_block(*allocation)); }
+
+void return_to_pool(Allocation *allocation) {
+  returned_blocks().emplace_back(allocation->base, allocation->id);
+}
+
+int free_call(const char *function, void *ptr) {
   return releasing_call(function, [&] {
     if (ptr == nullptr) return kSuccess;
-    Allocation *allocation = find_base(kHip, to_address(ptr));
-    if (allocation == nullptr || allocation->driver != kHip ||
-        (allocation->origin != Origin::kPlain && allocation->origin != Origin::kPool)) {
-      return kInvalidValue;
-    }
-    if (to_pool && allocation->origin == Origin::kPool) {
-      returned_blocks().push_back({allocation->base, allocation->id, {}});
-    } else {
-      deallocate(allocation, stays_in_block(*allocation));
-    }
-    return kSuccess;
+    if (const int error = prepare_to_free(kHip, ptr)) return error;
+    Allocation *allocation = find_freeable(ptr);
+    if (allocation != nullptr) end_allocation(allocation);
+    return succeeds_if(allocation != nullptr);
   });
 }
 
@@ -60,10 +67,9 @@ bool is_refused(const Properties *properties) {
 }  // namespace
 
 void trim_pools() {
-  for (const IpcHandle &block : returned_blocks()) {
-    if (find_exported(kHip, block.base, block.id) != nullptr) deallocate(find(kHip, block.base));
+  for (const auto &[base, id] : std::exchange(returned_blocks(), {})) {
+    if (Allocation *block = find_again(kHip, base, id)) deallocate(block);
   }
-  returned_blocks().clear();
 }
 
 extern "C" {
@@ -94,9 +100,18 @@ int hipMemAllocPitch(void **out, size_t *pitch, size_t width, size_t height,
   return pitched_call(__func__, out, pitch, width, height);
 }
 
-int hipFree(void *ptr) { return free_call(__func__, ptr, false); }
-int hipHostFree(void *ptr) { return free_call(__func__, ptr, false); }
-int hipFreeAsync(void *ptr, Resource * /*stream*/) { return free_call(__func__, ptr, true); }
+int hipFree(void *ptr) { return free_call(__func__, ptr); }
+int hipHostFree(void *ptr) { return free_call(__func__, ptr); }
+
+int hipFreeAsync(void *ptr, Resource *stream) {
+  const auto free = [&](const Queue &queue) {
+    const Allocation *allocation = find_freeable(ptr);
+    if (allocation == nullptr) return succeeds_if(ptr == nullptr);
+    return free_in_order(queue, *allocation,
+                         allocation->origin == Origin::kPool ? return_to_pool : end_allocation);
+  };
+  return stream_call(__func__, stream, free, Effect::kReleases);
+}
 
 int hipHostRegister(void *ptr, size_t size, unsigned flags) {
   return call(__func__, Needs::kDevice, [&] {
@@ -176,11 +191,8 @@ int hipMemPoolGetAccess(int *out, Resource *pool, const Location *location) {
 }
 
 int hipMallocAsync(void **out, size_t size, Resource *stream) {
-  return call(__func__, Needs::kDevice, [&] {
-    const Resource *queue = queue_of(current_context(), stream);
-    return queue == nullptr
-               ? kInvalidHandle
-               : allocate_from_pool(kHip, out, size, builtin(kHip, Type::kPool, queue->device));
+  return stream_call(__func__, stream, [&](const Queue &queue) {
+    return allocate_from_pool(kHip, out, size, builtin(kHip, Type::kPool, queue.device));
   });
 }
 

@@ -1,4 +1,4 @@
-// Starting HIP, its last error, its devices, and its streams and copies.
+// Starting HIP, its last error, and its devices.
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
@@ -64,13 +64,6 @@ int read_last_error(const char *function, bool clears) {
   return clears ? std::exchange(last_error, kSuccess) : last_error;
 }
 
-bool are_on_one_gpu(const void *a, const void *b) {
-  const Allocation *first = find(kHip, to_address(a));
-  const Allocation *second = find(kHip, to_address(b));
-  return first != nullptr && second != nullptr && first->place == Place::kDevice &&
-         second->place == Place::kDevice && first->device == second->device;
-}
-
 int change_peer_access(const char *function, int peer, bool enabled) {
   return call(function, Needs::kDevice,
               [&] { return set_peer_access(current_context(), device_at(kHip, peer), enabled); });
@@ -103,6 +96,7 @@ int start_and_check(Needs needs) {
 }
 
 int remember_result(int result) {
+  if (result == kNotReady && major_version() >= 7) return result;
   if (result != kSuccess || major_version() < 7) last_error = result;
   return result;
 }
@@ -185,79 +179,6 @@ int hipDeviceDisablePeerAccess(int peer) { return change_peer_access(__func__, p
 int hipDeviceReset() {
   return releasing_call(__func__, [] {
     reset_context(current_context());
-    return kSuccess;
-  });
-}
-
-int hipDeviceSynchronize() {
-  return call(__func__, Needs::kDevice, [] {
-    finish_all_copies(kHip);
-    trim_pools();
-    return kSuccess;
-  });
-}
-
-int hipStreamCreateWithFlags(Resource **out, unsigned /*flags*/) {
-  return call(__func__, Needs::kDevice,
-              [&] { return create_in_context(out, Type::kStream, current_context()); });
-}
-
-int hipStreamCreate(Resource **out) { return hipStreamCreateWithFlags(out, 0); }
-
-int hipStreamDestroy(Resource *stream) {
-  return releasing_call(__func__, [&] { return destroy_handle(kHip, Type::kStream, stream); });
-}
-
-int hipStreamSynchronize(Resource *stream) {
-  return releasing_call(__func__, [&] {
-    const int result = synchronize(current_context(), stream);
-    if (result == kSuccess) trim_pools();
-    return result;
-  });
-}
-
-int hipStreamBeginCapture(Resource *stream, int /*mode*/) {
-  return call(__func__, Needs::kDevice, [&] { return begin_capture(kHip, stream); });
-}
-
-int hipStreamEndCapture(Resource *stream, Resource **graph) {
-  return call(__func__, Needs::kDevice, [&] { return end_capture(kHip, stream, graph); });
-}
-
-int hipGraphDestroy(Resource *graph) {
-  return releasing_call(__func__, [&] { return destroy_handle(kHip, Type::kGraph, graph); });
-}
-
-int hipMemcpy(void *dst, const void *src, size_t size, int /*kind*/) {
-  return call(__func__, Needs::kDevice, [&] {
-    return copy(current_context(), nullptr, dst, src, size, are_on_one_gpu(dst, src));
-  });
-}
-
-int hipMemcpyAsync(void *dst, const void *src, size_t size, int /*kind*/, Resource *stream) {
-  return call(__func__, Needs::kDevice, [&] {
-    const bool early =
-        find(kHip, to_address(dst)) != nullptr && find(kHip, to_address(src)) != nullptr;
-    return copy(current_context(), stream, dst, src, size, early);
-  });
-}
-
-int hipMemset(void *dst, int value, size_t size) {
-  return call(__func__, Needs::kDevice, [&] {
-    return fill(current_context(), dst, static_cast<unsigned char>(value), size);
-  });
-}
-
-int hipMemPrefetchAsync(const void *ptr, size_t size, int ordinal, Resource *stream) {
-  return call(__func__, Needs::kDevice, [&] {
-    const bool to_gpu = ordinal != -1;
-    if (queue_of(current_context(), stream) == nullptr) return kInvalidHandle;
-    if (to_gpu && device_at(kHip, ordinal) < 0) return kInvalidDevice;
-    if (size == 0 || !driver_can_copy(kHip, to_address(ptr), size)) return kInvalidValue;
-    if (to_gpu && find(kHip, to_address(ptr)) == nullptr && !machine()->rocm_xnack) {
-      return kNotSupported;
-    }
-    ++counters_of(kHip).prefetches;
     return kSuccess;
   });
 }

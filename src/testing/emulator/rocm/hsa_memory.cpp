@@ -48,6 +48,17 @@ int checked_release(const char *function, Body succeeds) {
   return kernel_call(function, [&] { return succeeds_if(succeeds()); }, Effect::kReleases);
 }
 
+// Only what came from a pool of HSA's can be watched. From 7.2, HIP's pools are virtual memory.
+Allocation *find_watchable(const void *ptr) {
+  Allocation *allocation = find(kHsa, to_address(ptr));
+  if (allocation == nullptr || allocation->freed) return nullptr;
+  if (allocation->place == Place::kManaged && has_svm()) return nullptr;
+  const Origin origin = allocation->origin;
+  const bool from_pool = origin == Origin::kPlain || origin == Origin::kSymbol ||
+                         (origin == Origin::kPool && !is_rocm(72));
+  return from_pool ? allocation : nullptr;
+}
+
 bool allocates(Pool pool) { return is_pool(pool) && kind_of(pool) != kGroupPool; }
 Place place_of(Pool pool) { return device_of(pool) == kCpuDevice ? Place::kHost : Place::kDevice; }
 
@@ -79,6 +90,32 @@ int hsa_amd_memory_pool_allocate(Pool pool, size_t size, uint32_t /*flags*/, voi
 
 int hsa_amd_memory_pool_free(void *ptr) { return end_allocation(__func__, ptr, Origin::kPlain); }
 
+int hsa_amd_register_deallocation_callback(void *ptr, void (*callback)(void *, void *),
+                                           void *data) {
+  return query_call(__func__, [&] {
+    if (ptr == nullptr || callback == nullptr) return kInvalidArgument;
+    Allocation *allocation = find_watchable(ptr);
+    if (allocation == nullptr) return kInvalidAllocation;
+    allocation->watchers.push_back({ptr, callback, data});
+    return kSuccess;
+  });
+}
+
+// Removes every registration of the pair.
+int hsa_amd_deregister_deallocation_callback(void *ptr, void (*callback)(void *, void *)) {
+  return query_call(__func__, [&] {
+    Allocation *allocation = find_watchable(ptr);
+    if (allocation == nullptr) return kInvalidArgument;
+    std::vector<Watcher> &watchers = allocation->watchers;
+    const auto removed = std::remove_if(watchers.begin(), watchers.end(), [&](const Watcher &w) {
+      return w.ptr == ptr && w.callback == callback;
+    });
+    const bool found = removed != watchers.end();
+    watchers.erase(removed, watchers.end());
+    return succeeds_if(found);
+  });
+}
+
 int hsa_amd_agents_allow_access(uint32_t count, const Agent *agents, const uint32_t *flags,
                                 const void *ptr) {
   return kernel_call(__func__, [&] {
@@ -96,6 +133,7 @@ int hsa_amd_memory_lock(void *ptr, size_t size, const Agent *agents, int count, 
       return kInvalidArgument;
     }
     if (!std::all_of(agents, agents + count, is_agent)) return kInvalidAgent;
+    if (!may_pin(kHsa, size)) return kOutOfResources;
     Allocation *locked =
         register_memory(describe(kHsa, Place::kHost, size, 0, Origin::kRegistered), base);
     if (locked == nullptr) {
@@ -129,7 +167,8 @@ int hsa_memory_copy(void *dst, const void *src, size_t size) {
         !driver_can_copy(kHsa, to_address(src), size)) {
       return kInvalidArgument;
     }
-    submit_copy(kHsa, nullptr, to_address(dst), to_address(src), size, false);
+    ++counters_of(kHsa).copies;
+    move_bytes(to_address(dst), to_address(src), size);
     return kSuccess;
   });
 }

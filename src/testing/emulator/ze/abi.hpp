@@ -6,7 +6,9 @@
 // clang-format off
 #define PTRKIND_EMULATOR_ZE_CONSTANTS(X) \
   X(kSuccess,            ZE_RESULT_SUCCESS, 0) \
+  X(kNotReady,           ZE_RESULT_NOT_READY, 1) \
   X(kDeviceLost,         ZE_RESULT_ERROR_DEVICE_LOST, 0x70000001) \
+  X(kOutOfHostMemory,    ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY, 0x70000002) \
   X(kOutOfDeviceMemory,  ZE_RESULT_ERROR_OUT_OF_DEVICE_MEMORY, 0x70000003) \
   X(kUninitialized,      ZE_RESULT_ERROR_UNINITIALIZED, 0x78000001) \
   X(kUnsupportedVersion, ZE_RESULT_ERROR_UNSUPPORTED_VERSION, 0x78000002) \
@@ -14,8 +16,10 @@
   X(kInvalidArgument,    ZE_RESULT_ERROR_INVALID_ARGUMENT, 0x78000004) \
   X(kInvalidHandle,      ZE_RESULT_ERROR_INVALID_NULL_HANDLE, 0x78000005) \
   X(kInvalidPointer,     ZE_RESULT_ERROR_INVALID_NULL_POINTER, 0x78000007) \
+  X(kInvalidSize,        ZE_RESULT_ERROR_INVALID_SIZE, 0x78000008) \
   X(kUnsupportedSize,    ZE_RESULT_ERROR_UNSUPPORTED_SIZE, 0x78000009) \
   X(kUnsupportedAlign,   ZE_RESULT_ERROR_UNSUPPORTED_ALIGNMENT, 0x7800000a) \
+  X(kInvalidSignal,      ZE_RESULT_ERROR_INVALID_SYNCHRONIZATION_OBJECT, 0x7800000b) \
   X(kUnknownError,       ZE_RESULT_ERROR_UNKNOWN, 0x7ffffffe) \
   X(kInitGpu,            ZE_INIT_FLAG_GPU_ONLY, 1) \
   X(kGpu,                ZE_DEVICE_TYPE_GPU, 1) \
@@ -27,16 +31,14 @@
   X(kQueueComputes,      ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COMPUTE, 1) \
   X(kQueueCopies,        ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COPY, 2) \
   X(kModeSynchronous,    ZE_COMMAND_QUEUE_MODE_SYNCHRONOUS, 1) \
+  X(kFenceSignaled,      ZE_FENCE_FLAG_SIGNALED, 1) \
+  X(kPoolIsShared,       ZE_EVENT_POOL_FLAG_IPC, 2) \
   X(kAccessNone,         ZE_MEMORY_ACCESS_ATTRIBUTE_NONE, 0) \
   X(kAccessReadWrite,    ZE_MEMORY_ACCESS_ATTRIBUTE_READWRITE, 1) \
   X(kTypeUnknown,        ZE_MEMORY_TYPE_UNKNOWN, 0) \
   X(kTypeHost,           ZE_MEMORY_TYPE_HOST, 1) \
   X(kTypeDevice,         ZE_MEMORY_TYPE_DEVICE, 2) \
-  X(kTypeShared,         ZE_MEMORY_TYPE_SHARED, 3) \
-  X(kStypeDevice,        ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES, 0x3) \
-  X(kStypeContext,       ZE_STRUCTURE_TYPE_CONTEXT_DESC, 0xd) \
-  X(kStypeQueue,         ZE_STRUCTURE_TYPE_COMMAND_QUEUE_DESC, 0xe) \
-  X(kStypeAllocation,    ZE_STRUCTURE_TYPE_MEMORY_ALLOCATION_PROPERTIES, 0x17)
+  X(kTypeShared,         ZE_MEMORY_TYPE_SHARED, 3)
 
 #define PTRKIND_EMULATOR_ZE_RECENT_CONSTANTS(X) \
   X(kAddressNotFound,    ZE_RESULT_ERROR_ADDRESS_NOT_FOUND, 0x78000021) \
@@ -84,11 +86,39 @@
   X(virtual_mem, zeVirtualMemGetAccessAttribute, pfnGetAccessAttribute, 6, 0, (Resource *context, const void *ptr, size_t size, int *access, size_t *extent)) \
   X(physical_mem, zePhysicalMemCreate, pfnCreate, 0, 0, (Resource *context, Handle device, const PhysicalDescription *description, Resource **out)) \
   X(physical_mem, zePhysicalMemDestroy, pfnDestroy, 1, 0, (Resource *context, Resource *physical)) \
+  X(command_list, zeCommandListCreate, pfnCreate, 0, 0, (Resource *context, Handle device, const ListDescription *description, Resource **out)) \
   X(command_list, zeCommandListCreateImmediate, pfnCreateImmediate, 1, 0, (Resource *context, Handle device, const QueueDescription *description, Resource **out)) \
   X(command_list, zeCommandListDestroy, pfnDestroy, 2, 0, (Resource *list)) \
-  X(command_list, zeCommandListAppendMemoryCopy, pfnAppendMemoryCopy, 8, 0, (Resource *list, void *dst, const void *src, size_t size, void *signal, uint32_t wait_count, void *waits)) \
+  X(command_list, zeCommandListClose, pfnClose, 3, 0, (Resource *list)) \
+  X(command_list, zeCommandListReset, pfnReset, 4, 0, (Resource *list)) \
+  X(command_list, zeCommandListAppendBarrier, pfnAppendBarrier, 6, 0, (Resource *list, Resource *signal, uint32_t wait_count, Resource **waits)) \
+  X(command_list, zeCommandListAppendMemoryRangesBarrier, pfnAppendMemoryRangesBarrier, 7, 0, (Resource *list, uint32_t count, const size_t *sizes, const void **ranges, Resource *signal, uint32_t wait_count, Resource **waits)) \
+  X(command_list, zeCommandListAppendMemoryCopy, pfnAppendMemoryCopy, 8, 0, (Resource *list, uintptr_t dst, uintptr_t src, size_t size, Resource *signal, uint32_t wait_count, Resource **waits)) \
+  X(command_list, zeCommandListAppendMemoryFill, pfnAppendMemoryFill, 9, 0, (Resource *list, uintptr_t dst, const void *pattern, size_t pattern_size, size_t size, Resource *signal, uint32_t wait_count, Resource **waits)) \
+  X(command_list, zeCommandListAppendMemoryCopyRegion, pfnAppendMemoryCopyRegion, 10, 0, (Resource *list, uintptr_t dst, const Region *dst_region, uint32_t dst_pitch, uint32_t dst_slice, uintptr_t src, const Region *src_region, uint32_t src_pitch, uint32_t src_slice, Resource *signal, uint32_t wait_count, Resource **waits)) \
   X(command_list, zeCommandListAppendMemoryPrefetch, pfnAppendMemoryPrefetch, 16, 0, (Resource *list, const void *ptr, size_t size)) \
+  X(command_list, zeCommandListAppendMemAdvise, pfnAppendMemAdvise, 17, 0, (Resource *list, Handle device, const void *ptr, size_t size, int advice)) \
+  X(command_list, zeCommandListAppendSignalEvent, pfnAppendSignalEvent, 18, 0, (Resource *list, Resource *event)) \
+  X(command_list, zeCommandListAppendWaitOnEvents, pfnAppendWaitOnEvents, 19, 0, (Resource *list, uint32_t wait_count, Resource **waits)) \
+  X(command_list, zeCommandListAppendEventReset, pfnAppendEventReset, 20, 0, (Resource *list, Resource *event)) \
   X(command_list, zeCommandListHostSynchronize, pfnHostSynchronize, 28, 6, (Resource *list, uint64_t timeout)) \
+  X(command_queue, zeCommandQueueCreate, pfnCreate, 0, 0, (Resource *context, Handle device, const QueueDescription *description, Resource **out)) \
+  X(command_queue, zeCommandQueueDestroy, pfnDestroy, 1, 0, (Resource *queue)) \
+  X(command_queue, zeCommandQueueExecuteCommandLists, pfnExecuteCommandLists, 2, 0, (Resource *queue, uint32_t count, Resource **lists, Resource *fence)) \
+  X(command_queue, zeCommandQueueSynchronize, pfnSynchronize, 3, 0, (Resource *queue, uint64_t timeout)) \
+  X(fence, zeFenceCreate, pfnCreate, 0, 0, (Resource *queue, const Description *description, Resource **out)) \
+  X(fence, zeFenceDestroy, pfnDestroy, 1, 0, (Resource *fence)) \
+  X(fence, zeFenceHostSynchronize, pfnHostSynchronize, 2, 0, (Resource *fence, uint64_t timeout)) \
+  X(fence, zeFenceQueryStatus, pfnQueryStatus, 3, 0, (Resource *fence)) \
+  X(fence, zeFenceReset, pfnReset, 4, 0, (Resource *fence)) \
+  X(event_pool, zeEventPoolCreate, pfnCreate, 0, 0, (Resource *context, const EventPoolDescription *description, uint32_t device_count, Handle *devices, Resource **out)) \
+  X(event_pool, zeEventPoolDestroy, pfnDestroy, 1, 0, (Resource *pool)) \
+  X(event, zeEventCreate, pfnCreate, 0, 0, (Resource *pool, const EventDescription *description, Resource **out)) \
+  X(event, zeEventDestroy, pfnDestroy, 1, 0, (Resource *event)) \
+  X(event, zeEventHostSignal, pfnHostSignal, 2, 0, (Resource *event)) \
+  X(event, zeEventHostSynchronize, pfnHostSynchronize, 3, 0, (Resource *event, uint64_t timeout)) \
+  X(event, zeEventQueryStatus, pfnQueryStatus, 4, 0, (Resource *event)) \
+  X(event, zeEventHostReset, pfnHostReset, 5, 0, (Resource *event)) \
   X(module, zeModuleCreate, pfnCreate, 0, 0, (Resource *context, Handle device, const void *description, Resource **out, void **log)) \
   X(module, zeModuleDestroy, pfnDestroy, 1, 0, (Resource *module)) \
   X(module, zeModuleGetGlobalPointer, pfnGetGlobalPointer, 4, 0, (Resource *module, const char *name, size_t *size, void **out))
@@ -131,6 +161,36 @@ struct QueueDescription {
   uint32_t flags;
   int mode;
   int priority;
+};
+
+struct ListDescription {
+  int stype;
+  const void *next;
+  uint32_t ordinal;
+  uint32_t flags;
+};
+
+struct EventPoolDescription {
+  int stype;
+  const void *next;
+  uint32_t flags;
+  uint32_t count;
+};
+
+struct EventDescription {
+  int stype;
+  const void *next;
+  uint32_t index;
+  uint32_t scopes[2];
+};
+
+struct Region {
+  uint32_t x;
+  uint32_t y;
+  uint32_t z;
+  uint32_t width;
+  uint32_t height;
+  uint32_t depth;
 };
 
 struct QueueGroup {

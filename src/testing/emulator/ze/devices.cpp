@@ -104,6 +104,18 @@ bool is_device_of(int driver, Handle handle) {
 
 int root_of(int device) { return kDevices[device].root; }
 
+int create_for_device(Resource *context, Handle device, Type type, Resource **out) {
+  if (!is_device_of(context->device, device)) return kInvalidHandle;
+  return out == nullptr ? kInvalidPointer : put(out, create_child(context, type, device->device));
+}
+
+int destroy_call(const char *function, Type type, Resource *handle) {
+  const auto destroy = [&] {
+    return is_live(type, handle) && release(handle) ? kSuccess : kInvalidHandle;
+  };
+  return call(function, destroy, Effect::kReleases);
+}
+
 int zeInit(uint32_t flags) {
   return enter(kZe, __func__, Effect::kOrdinary,
                [&] { return initialize(flags == 0 || (flags & kInitGpu) != 0); });
@@ -176,12 +188,12 @@ int zeDeviceGetSubDevices(Handle device, uint32_t *count, Handle *out) {
 
 int zeDeviceGetProperties(Handle device, DeviceProperties *out) {
   return device_call(__func__, device, out, [&](int index) {
-    if (out->stype != kStypeDevice) return kInvalidArgument;
     const bool is_part = root_of(index) != index && !switches().ze_flat_hierarchy;
     const bool is_intel = !switches().ze_other_vendor && !switches().ze_per_context;
+    const int stype = out->stype;  // Intel's driver never checks one.
     void *const next = out->next;
     *out = {};
-    out->stype = kStypeDevice;
+    out->stype = stype;
     out->next = next;
     out->type = kGpu;
     out->vendor_id = is_intel ? kIntel : kOtherVendor;
@@ -196,10 +208,13 @@ int zeDeviceGetProperties(Handle device, DeviceProperties *out) {
 
 int zeDeviceGetCommandQueueGroupProperties(Handle device, uint32_t *count, QueueGroup *out) {
   return device_call(__func__, device, count, [&](int /*index*/) {
-    if (*count != 0 && out != nullptr) {
-      *out = {out->stype, out->next, kQueueComputes | kQueueCopies, 1, 1};
+    if (*count == 0) return put(count, kQueueGroups);
+    *count = std::min(*count, kQueueGroups);
+    for (uint32_t i = 0; out != nullptr && i < *count; ++i) {
+      const int flags = i == 0 ? kQueueComputes | kQueueCopies : kQueueCopies;
+      out[i] = {out[i].stype, out[i].next, static_cast<uint32_t>(flags), kLargestPattern, 1};
     }
-    return put(count, 1);
+    return kSuccess;
   });
 }
 
@@ -246,7 +261,6 @@ int zeDevicePciGetPropertiesExt(Handle device, PciProperties *out) {
 int zeContextCreate(Handle driver, const Description *description, Resource **out) {
   return driver_call(__func__, driver, out, [&] {
     if (description == nullptr) return kInvalidPointer;
-    if (description->stype != kStypeContext) return kInvalidArgument;
     return put(out, create_resource(kZe, Type::kContext, driver->device));
   });
 }

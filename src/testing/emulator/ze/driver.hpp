@@ -20,15 +20,25 @@ int zexDriverReleaseImportedPointer(Handle driver, void *ptr);
 int zexDriverGetHostPointerBaseAddress(Handle driver, void *ptr, void **out);
 }
 
+constexpr uint32_t kQueueGroups = 2;  // the second only copies
+constexpr size_t kLargestPattern = 128;
+
 // A driver or device handle's `device` is its index among its kind.
 inline Handle device_handle(int index) { return builtin(kZe, Type::kDevice, index); }
 bool is_driver(Handle handle);
 bool is_device_of(int driver, Handle handle);
 int root_of(int device);
 
-inline bool is_live(Type type, const Resource *handle) {
-  return find_resource(kZe, type, handle) != nullptr && handle->references > 0;
-}
+inline bool is_live(Type type, const Resource *handle) { return is_live(kZe, type, handle); }
+
+int create_for_device(Resource *context, Handle device, Type type, Resource **out);
+int destroy_call(const char *function, Type type, Resource *handle);
+
+// Behind an event or a fence.
+inline const Signal &signal_of(Resource *event) { return detail_of<Signal>(event); }
+
+// Timeouts are in nanoseconds.
+Clock::time_point deadline_after(uint64_t timeout);
 
 template <typename Body>
 int call(const char *function, Body body, Effect effect = Effect::kOrdinary) {
@@ -39,7 +49,7 @@ int call(const char *function, Body body, Effect effect = Effect::kOrdinary) {
   });
 }
 
-// A call on a context, a command list or a module.
+// A call on a context, or on an object in one.
 template <typename Body>
 int call_on(const char *function, Type type, const Resource *handle, Body body,
             Effect effect = Effect::kOrdinary) {

@@ -100,12 +100,13 @@ int allocate_in(Resource *context, Place place, size_t size, size_t alignment, H
   const uintptr_t offset =
       is_high ? kExtendedHeap + (static_cast<uintptr_t>(root_of(index)) << 48) : 0;
   Allocation *allocation = allocate(std::move(request), alignment, offset);
-  if (allocation == nullptr) return kOutOfDeviceMemory;
+  if (allocation == nullptr) return place == Place::kHost ? kOutOfHostMemory : kOutOfDeviceMemory;
   if (id != 0) allocation->id = id;
   return put(out, to_pointer(allocation->base));
 }
 
 int adopt(Allocation request, const void *ptr) {
+  if (!may_pin(kZe, request.size)) return kOutOfHostMemory;
   const uintptr_t base = to_address(ptr);
   return succeeds_if(request.size != 0 && driver_can_copy(kZe, base, request.size) &&
                      register_memory(std::move(request), base) != nullptr);
@@ -206,7 +207,6 @@ int zeMemGetAllocProperties(Resource *context, const void *ptr, AllocationProper
                             Handle *device) {
   return context_call(__func__, context, [&] {
     if (out == nullptr) return kInvalidPointer;
-    if (out->stype != kStypeAllocation) return kInvalidArgument;
     const Allocation *allocation = or_kept_wrapper(look_up(context, ptr), ptr);
     if (allocation == nullptr) return put(&out->type, kTypeUnknown);  // and nothing else
     const bool on_host = allocation->place == Place::kHost;

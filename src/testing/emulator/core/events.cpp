@@ -1,0 +1,81 @@
+// The events of streams.hpp.
+#include <utility>
+
+#include "testing/emulator/core/streams.hpp"
+
+namespace ptrkind::emulator::cuda_like {
+namespace {
+
+// The last record.
+struct Event {
+  Ticket ticket = 0;
+  std::shared_ptr<Clock::time_point> time;  // null: never recorded
+  CapturePoint point;
+};
+
+Event *find_event(Driver driver, Resource *handle) {
+  return is_live(driver, Type::kEvent, handle) ? &detail_of<Event>(handle) : nullptr;
+}
+
+}  // namespace
+
+int create_event(Resource **out, Resource *context, unsigned flags) {
+  if (out == nullptr || (context->driver == kCuda && flags >= 2 * kEventInterprocess) ||
+      (flags & (kEventInterprocess | kEventUntimed)) == kEventInterprocess) {
+    return kInvalidValue;
+  }
+  *out = create_child(context, Type::kEvent, context->device);
+  (*out)->flags = flags;
+  return kSuccess;
+}
+
+int record_event(Resource *event, const Queue &queue) {
+  Event *state = find_event(queue.driver, event);
+  if (state == nullptr || event->context_serial != queue.context) return kInvalidHandle;
+  if (const int error = check_submission(queue)) return error;
+  state->point = capture_point(queue);
+  if (is_capturing(queue)) return kSuccess;
+  state->time = std::make_shared<Clock::time_point>();
+  Work work;
+  work.action = [time = state->time] { *time = Clock::now(); };
+  state->ticket = submit(queue, std::move(work));
+  return kSuccess;
+}
+
+int wait_for_event_on(const Queue &queue, Resource *event) {
+  const Event *state = find_event(queue.driver, event);
+  if (state == nullptr) return kInvalidHandle;
+  if (is_capturing(state->point)) return join_capture(queue, state->point);
+  if (is_capturing(queue)) return check_outside_dependency(queue, state->time != nullptr);
+  if (const int error = check_submission(queue)) return error;
+  submit(queue, {}, state->ticket);
+  return kSuccess;
+}
+
+int synchronize_event(Driver driver, Resource *event) {
+  const Event *state = find_event(driver, event);
+  if (state == nullptr) return kInvalidHandle;
+  if (const int error = check_event_wait(driver, state->point, true)) return error;
+  return wait_unless_in_callback(driver, {state->ticket});
+}
+
+int query_event(Driver driver, Resource *event) {
+  const Event *state = find_event(driver, event);
+  if (state == nullptr) return kInvalidHandle;
+  if (const int error = check_event_wait(driver, state->point, false)) return error;
+  return poll({state->ticket}) ? kSuccess : kNotReady;
+}
+
+int elapsed_time(Driver driver, float *milliseconds, Resource *start, Resource *end) {
+  const Event *first = find_event(driver, start);
+  const Event *last = find_event(driver, end);
+  if (first == nullptr || last == nullptr || first->time == nullptr || last->time == nullptr ||
+      ((start->flags | end->flags) & kEventUntimed) != 0) {
+    return kInvalidHandle;
+  }
+  if (!poll({first->ticket, last->ticket})) return kNotReady;
+  return put(milliseconds,
+             std::chrono::duration<float, std::milli>(*last->time - *first->time).count());
+}
+
+}  // namespace ptrkind::emulator::cuda_like

@@ -1,0 +1,70 @@
+// The streams, events and graphs of CUDA and HIP. Each function gives the driver's code.
+#pragma once
+
+#include <optional>
+
+#include "testing/emulator/core/capture.hpp"
+
+namespace ptrkind::emulator::cuda_like {
+
+// The null stream, the legacy stream and the thread's own stream, which are the current context's.
+inline bool is_default_stream(const Resource *stream) { return to_address(stream) <= 2; }
+
+// Empty for a bad handle. Only a default stream needs the context.
+std::optional<Queue> find_queue(Driver driver, const Resource *context, const Resource *stream);
+
+// While one lives, the null stream is the thread's own. It needs no lock.
+class PerThreadDefaultStream {
+ public:
+  PerThreadDefaultStream();
+  ~PerThreadDefaultStream();
+  PerThreadDefaultStream(const PerThreadDefaultStream &) = delete;
+  PerThreadDefaultStream &operator=(const PerThreadDefaultStream &) = delete;
+
+ private:
+  bool outer_;
+};
+
+// Priorities are kept, and change nothing.
+int priority_range(int *lowest, int *highest);
+int create_stream(Resource **out, Resource *context, unsigned flags, int priority);
+int destroy_stream(Driver driver, Resource *stream);
+int stream_flags(const Queue &queue, unsigned *out);
+int stream_priority(Driver driver, Resource *stream, int *out);
+int synchronize_stream(const Queue &queue);
+int query_stream(const Queue &queue);
+int synchronize_context(const Resource &context);
+
+// A callback may not wait for its driver. It gets an error here, and often a deadlock on a GPU.
+int wait_unless_in_callback(Driver driver, const Tickets &tickets);
+
+// Submits the work, or records it if the stream is being captured.
+int enqueue(const Queue &queue, Work work);
+
+int launch_host_function(const Queue &queue, void (*function)(void *), void *data);
+using StreamCallback = void (*)(Resource *stream, int status, void *data);
+int add_callback(const Queue &queue, Resource *stream, StreamCallback callback, void *data,
+                 unsigned flags);
+
+enum class Call { kBlocking, kAsynchronous };
+enum class Returns { kEarly, kWhenDone };
+
+int copy(const Queue &queue, Rows dst, Rows src, Shape shape, Call call, Returns returns);
+
+// The shape counts elements.
+int fill(const Queue &queue, Rows dst, uint32_t value, size_t element_size, Shape shape, Call call);
+
+// `end` gets the allocation once the stream has reached this point.
+int free_in_order(const Queue &queue, const Allocation &allocation, void (*end)(Allocation *));
+
+int create_event(Resource **out, Resource *context, unsigned flags);
+int record_event(Resource *event, const Queue &queue);
+int wait_for_event_on(const Queue &queue, Resource *event);
+int synchronize_event(Driver driver, Resource *event);
+int query_event(Driver driver, Resource *event);
+int elapsed_time(Driver driver, float *milliseconds, Resource *start, Resource *end);
+
+int instantiate_graph(Driver driver, Resource **out, Resource *graph);
+int launch_graph(Resource *runnable, const Queue &queue);
+
+}  // namespace ptrkind::emulator::cuda_like
