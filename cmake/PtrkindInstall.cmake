@@ -27,7 +27,10 @@ function(ptrkind_install_pkg_config name)
 endfunction()
 
 ptrkind_install_libraries(ptrkind-targets runtime development ptrkind ptrkind-transfer)
-install(FILES LICENSE TYPE DOC COMPONENT runtime)
+if(NOT PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_INSTALL_DOCDIR ${CMAKE_INSTALL_DATAROOTDIR}/doc/ptrkind)  # not the parent's
+endif()
+install(FILES LICENSE CHANGELOG.md TYPE DOC COMPONENT runtime)
 install(DIRECTORY include/ptrkind TYPE INCLUDE COMPONENT development PATTERN testing EXCLUDE)
 ptrkind_install_pkg_config(ptrkind)
 ptrkind_install_pkg_config(ptrkind-transfer)
@@ -47,6 +50,7 @@ if(PTRKIND_BUILD_TOOLS)
   file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
   set_property(TARGET ptrkind-cli APPEND PROPERTY INSTALL_RPATH $ORIGIN/${bin_to_lib})
   install(TARGETS ptrkind-cli RUNTIME COMPONENT tools)
+  install(FILES docs/ptrkind.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1 COMPONENT tools)
 
   # Not on any default library path, where they would hide the real drivers.
   get_property(drivers GLOBAL PROPERTY PTRKIND_EMULATED_DRIVERS)

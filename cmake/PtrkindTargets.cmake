@@ -42,3 +42,17 @@ function(ptrkind_add_library target export_name)
     target_compile_definitions(${target} PRIVATE PTRKIND_BUILDING_STATIC)
   endif()
 endfunction()
+
+# For builds that ask for no run paths. The emulated drivers are off every library path, so without
+# theirs they would load each other's real namesakes, or nothing.
+function(ptrkind_keep_emulators_run_paths)
+  get_property(drivers GLOBAL PROPERTY PTRKIND_EMULATED_DRIVERS)
+  foreach(driver IN LISTS drivers)
+    get_target_property(run_path ${driver} INSTALL_RPATH)
+    list(JOIN run_path : run_path)
+    # In a file, since the generators disagree on how to escape $ORIGIN.
+    set(options ${PROJECT_BINARY_DIR}/run-paths/${driver})
+    file(CONFIGURE OUTPUT ${options} CONTENT "-rpath @run_path@\n" @ONLY)
+    target_link_options(${driver} PRIVATE LINKER:@${options})
+  endforeach()
+endfunction()

@@ -1,6 +1,11 @@
 add_test(NAME layers
   COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -P ${CMAKE_CURRENT_SOURCE_DIR}/layers.cmake)
 
+file(STRINGS ${PROJECT_SOURCE_DIR}/packaging/conda/recipe.yaml recipe_version REGEX "^  version:")
+add_test(NAME conda_recipe_has_this_version COMMAND ${CMAKE_COMMAND} -E echo ${recipe_version})
+set_tests_properties(conda_recipe_has_this_version PROPERTIES
+  PASS_REGULAR_EXPRESSION "\"${PROJECT_VERSION}\"")
+
 # The rest builds the project several times over, outside the checkout.
 if(NOT PTRKIND_TEST_PACKAGING)
   return()
@@ -25,6 +30,8 @@ add_case(cpack shared consume.sh cpack_archives)
 add_case(shared_by_cmake shared consume.sh by_find_package shared gcc g++)
 add_case(shared_by_pkg_config shared consume.sh by_pkg_config_shared)
 add_case(doc_samples shared consume.sh doc_samples)
+add_case(without_run_paths shared produce.sh without_run_paths)
+add_case(without_an_emulator shared consume.sh selftest_without_an_emulator)
 add_case(add_subdirectory shared consume.sh by_add_subdirectory)
 foreach(backend CUDA HIP ZE)
   add_case(without_${backend} shared_by_cmake produce.sh without_backend ${backend})
@@ -41,6 +48,20 @@ endfunction()
 find_tool(PTRKIND_GIT fetch_content git)
 if(PTRKIND_GIT)
   add_case(fetch_content shared consume.sh by_fetch_content)
+endif()
+
+set(released ebefbab)  # 1.0.0
+execute_process(COMMAND ${PTRKIND_GIT} -C ${PROJECT_SOURCE_DIR} cat-file -e ${released}:include/ptrkind
+                RESULT_VARIABLE lacks_release ERROR_QUIET)
+if(lacks_release)
+  ptrkind_skip_test(packaging.released "git, and a clone that reaches back to commit ${released}")
+else()
+  add_case(released shared released.sh ${released})
+endif()
+
+find_tool(PTRKIND_MANDOC manual_page mandoc)
+if(PTRKIND_MANDOC)
+  add_case(manual_page shared consume.sh manual_page ${PTRKIND_MANDOC})
 endif()
 
 find_tool(PTRKIND_NVCC nvcc nvcc PATHS /usr/local/cuda/bin)

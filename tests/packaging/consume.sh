@@ -14,6 +14,11 @@ build_and_test() {
   ctest --test-dir "$2" --output-on-failure --no-tests=error
 }
 
+# expect_files <prefix> <all that it holds, in order, less the targets of links>...
+expect_files() {
+  diff <(find "$1" ! -type d ! -name '*.so.*.*' -printf '%P\n' | LC_ALL=C sort) <(printf '%s\n' "${@:2}")
+}
+
 # by_find_package <shared|static> <C compiler> <C++ compiler>
 by_find_package() {
   CC=$2 CXX=$3 build_and_test consumer "$1-by-$(basename "$2")" "-DCMAKE_PREFIX_PATH=$work/$1"
@@ -22,7 +27,7 @@ by_find_package() {
 by_add_subdirectory() {
   build_and_test consumer subdirectory "-DSUBDIRECTORY=$checkout" "-DEMULATORS=$emulators"
   cmake --install subdirectory --prefix subdirectory-prefix
-  [[ ! -e subdirectory-prefix ]] || fail "ptrkind added install rules to its parent"
+  expect_files subdirectory-prefix bin/c99
 }
 
 by_fetch_content() {
@@ -32,7 +37,11 @@ by_fetch_content() {
   git -C repository -c user.name=test -c user.email=test@example.invalid -c commit.gpgsign=false \
     commit -q -m Snapshot
   build_and_test consumer fetched "-DREPOSITORY=file://$work/repository" "-DEMULATORS=$emulators" \
-    -DBUILD_SHARED_LIBS=ON
+    -DBUILD_SHARED_LIBS=ON -DCMAKE_INSTALL_LIBDIR=lib
+  cmake --install fetched --prefix fetched-prefix
+  rm -r fetched
+  LD_LIBRARY_PATH=$emulators fetched-prefix/bin/c99
+  expect_files fetched-prefix bin/c99 lib/libptrkind{-transfer,}.so.1
 }
 
 # run_make <shared|static> <argument>...
@@ -72,6 +81,30 @@ cpack_archives() {
     "-DEMULATORS=$emulators" -DC_ONLY=ON
   unpack emulators
   expect_full_selftest unpacked
+}
+
+# With an emulator gone, fewer rows would be checked.
+selftest_without_an_emulator() {
+  local library status
+  for library in libcuda libhsa-runtime64 libamdhip64 libze_loader libze_emulated_gpu; do
+    cp -a shared incomplete
+    rm "incomplete/lib/ptrkind/emulators/$library".*
+    incomplete/bin/ptrkind selftest --drivers=emulated 2>incomplete/error && status=0 || status=$?
+    if [[ $status != 3 ]] || ! grep "emulator is missing or broken" incomplete/error; then
+      fail "without $library, the selftest ended with $status"
+    fi
+    rm -r incomplete
+  done
+}
+
+# manual_page <mandoc>
+manual_page() {
+  local page=shared/share/man/man1/ptrkind.1 option text
+  "$1" -T lint -W warning "$page"
+  text=$("$1" -T ascii "$page" | sed 's/.\x08//g')
+  for option in $(shared/bin/ptrkind --help | grep -Eo -- '--[a-z]+'); do
+    grep -Eq -- "^ +(-., )?$option" <<<"$text" || fail "the manual page lacks $option"
+  done
 }
 
 "$@"

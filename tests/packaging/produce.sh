@@ -34,6 +34,19 @@ install_shared() {
   expect_clean_interface "$work/shared/lib"
 }
 
+# As a distribution builds it, with lib on the library path. It must check all that others do.
+without_run_paths() {
+  local prefix=$work/no-rpath
+  build_ptrkind "$prefix-build" -DCMAKE_SKIP_INSTALL_RPATH=ON
+  cmake --install "$prefix-build" --prefix "$prefix"
+  rm -r "$prefix-build"
+  if objdump -p "$prefix"/bin/* "$prefix"/lib/*.so | grep -E '^ +R(UN)?PATH'; then
+    fail "only the emulated drivers may keep a run path"
+  fi
+  LD_LIBRARY_PATH=$prefix/lib "$prefix/bin/ptrkind" selftest --drivers=emulated >"$prefix/report"
+  "$work/shared/bin/ptrkind" selftest --drivers=emulated | diff - "$prefix/report"
+}
+
 # install_static <C compiler> <C++ compiler>
 install_static() {
   CC=$1 CXX=$2 build_ptrkind "$work/static-build" -DBUILD_SHARED_LIBS=OFF

@@ -35,6 +35,8 @@ function(add_consumer name)
 endfunction()
 
 add_consumer(c99 classify.c)
+set_target_properties(c99 PROPERTIES INSTALL_RPATH $ORIGIN/../lib)
+install(TARGETS c99)
 if(C_ONLY)
   return()
 endif()

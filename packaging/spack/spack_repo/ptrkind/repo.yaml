@@ -1,0 +1,3 @@
+repo:
+  namespace: ptrkind
+  api: v2.0
