@@ -159,7 +159,7 @@ std::string Drivers::summary() const {
 }
 
 std::string Drivers::banner() const {
-  std::string text = "ptrkind " + version() + ": ";
+  std::string text = std::string("ptrkind ") + ptrkind_version() + ": ";
   if (summary() == "none") return text + "no GPU driver could be started.\n";
   if (has_stand_in()) return text + "using REAL runtimes over a kernel STAND-IN, with no GPU.\n";
   if (summary() == "real") return text + "using REAL GPUs.\n";
@@ -181,7 +181,7 @@ Json Drivers::json_header() const {
     no_gpu.set(ptrkind_backend_name(backend_of(choice.vendor)), choice.no_gpu);
   }
   return Json::object()
-      .set("version", version())
+      .set("version", ptrkind_version())
       .set("drivers", summary())
       .set("kernel_stand_in", Json::boolean(has_stand_in()))
       .set("no_real_gpu", no_gpu);
@@ -206,11 +206,6 @@ int run_probe(Vendor vendor) {
   std::cout << (stub ? "only a stub library is installed: " : "a driver is installed, but ")
             << choice.problem;
   return failed ? kFailed : kHasNoGpu;
-}
-
-std::string version() {
-  return std::to_string(PTRKIND_VERSION_MAJOR) + "." + std::to_string(PTRKIND_VERSION_MINOR) + "." +
-         std::to_string(PTRKIND_VERSION_PATCH);
 }
 
 }  // namespace ptrkind::cli

@@ -43,6 +43,4 @@ Drivers start_drivers(const Options &options);
 // that has none would stay loaded and keep its emulator out.
 int run_probe(testing::Vendor vendor);
 
-std::string version();
-
 }  // namespace ptrkind::cli

@@ -1,6 +1,8 @@
 #include <csignal>
 #include <iostream>
 
+#include <ptrkind/status.h>
+
 #include "commands.hpp"
 #include "compare.hpp"
 #include "drivers.hpp"
@@ -12,7 +14,7 @@ namespace {
 int run(const Options &options) {
   switch (options.command) {
     case Command::help: std::cout << help_text(); break;
-    case Command::version: std::cout << "ptrkind " << version() << '\n'; break;
+    case Command::version: std::cout << "ptrkind " << ptrkind_version() << '\n'; break;
     case Command::info: return run_info(options);
     case Command::selftest: return run_selftest(options);
     case Command::probe: return run_probe(options.vendors.front());
