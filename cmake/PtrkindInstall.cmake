@@ -55,6 +55,12 @@ if(PTRKIND_BUILD_TOOLS)
   # Not on any default library path, where they would hide the real drivers.
   get_property(drivers GLOBAL PROPERTY PTRKIND_EMULATED_DRIVERS)
   install(TARGETS ${drivers} LIBRARY DESTINATION ${emulator_dir} COMPONENT emulators)
+  get_property(links GLOBAL PROPERTY PTRKIND_EMULATOR_LINKS)
+  foreach(link IN LISTS links)
+    cmake_path(GET link PARENT_PATH folder)
+    install(FILES ${PTRKIND_EMULATOR_DIR}/${link} DESTINATION ${emulator_dir}/${folder}
+      COMPONENT emulators)
+  endforeach()
 endif()
 
 if(PROJECT_IS_TOP_LEVEL)

@@ -123,7 +123,7 @@ IpcHandle CudaLike::export_memory(Block &block) {
 void CudaLike::open_ipc(Block &block) {
   constexpr std::size_t kPage = 4096;  // HIP 5 opens only the size that HSA rounded to.
   if (vendor() == Vendor::hip5) block.size = round_up(block.size, kPage);
-  // Only the emulators open a handle in the process that made it.
+  // Only the emulators also open a handle in the process that made it.
   const IpcHandle handle =
       exporter_ ? exporter_->request(block.size, block.device) : export_memory(block);
   check(names_.open_ipc, &block.data, handle, kLazyPeerAccess);

@@ -206,10 +206,9 @@ TEST(Selftest, NeverCallsAnEmulatorOnTheLibraryPathReal) {
                               HasSubstr("\n  0 of "), Not(HasSubstr("this driver")))));
 }
 
-// The emulators open no handle of another process, so its arrival shows in their refusal.
 TEST(Selftest, TakesARealDriversIpcHandleFromASecondProcess) {
   EXPECT_THAT(run({"selftest", "--vendor=cuda"}, {first_on_library_path(emulator_directory())}),
-              Prints(0, ContainsRegex("ipc_opened +unsupported: cuIpcOpenMemHandle_v2 gave 1")));
+              Prints(0, ContainsRegex("ipc_opened +cuda device 0 +device +no +ok")));
 }
 
 TEST(Selftest, DisownsAnEmulatorsTimings) {

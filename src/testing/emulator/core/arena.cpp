@@ -74,12 +74,6 @@ uintptr_t add_chunk(size_t size) {
   return address;
 }
 
-void discard_whole_pages(uintptr_t address, size_t size) {
-  const uintptr_t first = round_up(address, page_size());
-  const uintptr_t end = (address + size) / page_size() * page_size();
-  if (first < end) madvise(to_pointer(first), end - first, MADV_DONTNEED);
-}
-
 }  // namespace
 
 size_t page_size() { return static_cast<size_t>(sysconf(_SC_PAGESIZE)); }
@@ -110,6 +104,12 @@ void return_block(Block block) {
   if (const auto after = gaps.find(end); after != gaps.end()) end += remove_gap(after).second;
   add_gap(start, end - start);
   arena().last_returned = block.address;
+}
+
+void discard_whole_pages(uintptr_t address, size_t size) {
+  const uintptr_t first = round_up(address, page_size());
+  const uintptr_t end = (address + size) / page_size() * page_size();
+  if (first < end) madvise(to_pointer(first), end - first, MADV_DONTNEED);
 }
 
 bool open_pages(uintptr_t address, size_t size) {

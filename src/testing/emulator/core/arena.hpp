@@ -30,6 +30,7 @@ void return_block(Block block);
 // Whole pages only. Closing discards the contents.
 bool open_pages(uintptr_t address, size_t size);
 void close_pages(uintptr_t address, size_t size);
+void discard_whole_pages(uintptr_t address, size_t size);
 
 bool is_in_arena(uintptr_t address);
 

@@ -1,11 +1,15 @@
 #include "testing/emulator/core/cuda_like.hpp"
 
+#include <strings.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstdio>
 #include <cstring>
 #include <utility>
 
 #include "testing/emulator/core/capture.hpp"
+#include "testing/emulator/core/kernels.hpp"
 
 namespace ptrkind::emulator::cuda_like {
 namespace {
@@ -48,6 +52,11 @@ Link link_of(Driver driver) {
   return driver == kCuda ? machine()->cuda_link : machine()->rocm_link;
 }
 
+ContextStack &cuda_context_stack() {
+  thread_local ContextStack stack;
+  return stack;
+}
+
 void write_output(void *out, Output output) { std::memcpy(out, &output.value, output.width); }
 
 uintptr_t device_address(const Allocation &allocation, uintptr_t address) {
@@ -88,6 +97,38 @@ int device_pci_address(Driver driver, char *out, int size, int ordinal) {
                       driver == kCuda ? "0000:%02X:00.0" : "0000:%02x:00.0",
                       static_cast<unsigned>(pci_bus(driver, device)));
   return kSuccess;
+}
+
+int device_by_pci_address(Driver driver, int *out, const char *address) {
+  char own[16];
+  if (address == nullptr) return kInvalidValue;
+  for (int ordinal = 0; device_pci_address(driver, own, sizeof own, ordinal) == kSuccess;
+       ++ordinal) {
+    const char *without_domain = std::strchr(own, ':') + 1;
+    if (strcasecmp(address, own) == 0 || strcasecmp(address, without_domain) == 0) {
+      return put(out, ordinal);
+    }
+  }
+  return kInvalidDevice;
+}
+
+int memory_info(const Resource &context, size_t *free, size_t *total) {
+  size_t used = 0;
+  for_each_allocation(context.driver, [&](const Allocation &each) {
+    const bool counts = each.place == Place::kDevice && !each.freed && each.origin != Origin::kIpc;
+    if (counts && each.device == context.device) used += each.size;
+  });
+  put(free, kDeviceMemoryBytes - std::min(used, kDeviceMemoryBytes));
+  put(total, kDeviceMemoryBytes);
+  return kSuccess;
+}
+
+int advise(Driver driver, const void *ptr, size_t size) {
+  const Allocation *allocation = find(driver, to_address(ptr));
+  const bool migrates = allocation != nullptr
+                            ? allocation->place == Place::kManaged
+                            : driver == kHip || machine()->cuda_uses_malloc_memory;
+  return succeeds_if(migrates && driver_can_copy(driver, to_address(ptr), size));
 }
 
 int can_access_peer(Driver driver, int *out, int ordinal, int peer) {
@@ -164,19 +205,46 @@ int host_flags(Driver driver, unsigned *out, void *ptr) {
 }
 
 int export_memory(Driver driver, IpcHandle *out, void *ptr) {
-  const Allocation *allocation = find(driver, to_address(ptr));
-  if (allocation == nullptr || allocation->freed || allocation->place != Place::kDevice ||
-      allocation->origin != Origin::kPlain) {
+  Allocation *allocation = find(driver, to_address(ptr));
+  if (out == nullptr || allocation == nullptr || allocation->freed ||
+      allocation->place != Place::kDevice || allocation->origin != Origin::kPlain) {
     return kInvalidValue;
   }
-  if (out == nullptr) return kInvalidValue;
-  const IpcHandle handle{allocation->base, allocation->id, {}};
-  std::memcpy(static_cast<void *>(out), &handle, sizeof handle);
-  return kSuccess;
+  return write_handle(out, export_allocation(*allocation, allocation->size)) ? kSuccess
+                                                                             : kOutOfMemory;
+}
+
+int open_memory(Resource *context, void **out, const IpcHandle &handle) {
+  const Driver driver = context->driver;
+  auto memory = SharedMemory::open(handle, driver, Type::kPhysical);
+  if (memory == nullptr || out == nullptr) return kInvalidValue;
+  Allocation *opened = nullptr;
+  if (driver == kCuda && handle.exporter != getpid()) {  // it counts a context's openings
+    for_each_allocation(kCuda, [&](Allocation &each) {
+      const bool is_open_here = each.origin == Origin::kIpc && each.context == context;
+      if (is_open_here && each.shared->key() == memory->key()) opened = &each;
+    });
+  }
+  if (opened != nullptr) {
+    ++opened->reopenings;
+    return put(out, to_pointer(opened->base));
+  }
+  const bool names_opener = driver == kCuda && switches().cuda_ipc_opener_ordinal;
+  const int device = names_opener ? context->device : memory->label().device;
+  opened = import_allocation(std::move(memory), driver, device);
+  if (opened == nullptr) return kOutOfMemory;
+  opened->context = context;  // HSA names the owner, and HIP the opener
+  opened->access |= device_bit(context->device);
+  return put(out, to_pointer(opened->base));
 }
 
 int close_imported(Driver driver, void *ptr) {
-  return end_allocation(driver, ptr, Origin::kIpc, kInvalidValue);
+  Allocation *opened = find_base(driver, to_address(ptr));
+  if (opened == nullptr || opened->reopenings == 0) {
+    return end_allocation(driver, ptr, Origin::kIpc, kInvalidValue);
+  }
+  --opened->reopenings;
+  return kSuccess;
 }
 
 int create_in_context(Resource **out, Type type, Resource *context) {
@@ -208,6 +276,16 @@ int module_global(Driver driver, void **out, size_t *size, Resource *module, con
   put(out, to_pointer(symbol->base));
   put(size, symbol->size);
   return kSuccess;
+}
+
+int module_function(Driver driver, const void **out, Resource *module, const char *name) {
+  if (find_resource(driver, Type::kModule, module) == nullptr) return kInvalidHandle;
+  return name == nullptr ? kInvalidValue : put(out, module_kernel(module, name));
+}
+
+int refuse_launch(Driver driver, const void *kernel) {
+  report_launch(name_of_kernel(driver, kernel));
+  return kNotSupported;
 }
 
 void reset_context(Resource *context) {

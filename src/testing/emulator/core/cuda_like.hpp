@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "testing/emulator/core/copies.hpp"
+#include "testing/emulator/core/ipc.hpp"
 #include "testing/emulator/core/virtual_memory.hpp"
 
 // clang-format off
@@ -48,6 +49,10 @@
   X(kLocationDevice,     CU_MEM_LOCATION_TYPE_DEVICE, 1) \
   X(kAccessReadWrite,    CU_MEM_ACCESS_FLAGS_PROT_READWRITE, 3) \
   X(kWriteCombined,      CU_MEMHOSTALLOC_WRITECOMBINED, 4) \
+  X(kHandleDescriptor,   CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR, 1) \
+  X(kReleaseThreshold,   CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, 4) \
+  X(kPoolReserved,       CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT, 5) \
+  X(kPoolUsed,           CU_MEMPOOL_ATTR_USED_MEM_CURRENT, 7) \
   X(kAttrContext,        CU_POINTER_ATTRIBUTE_CONTEXT, 1) \
   X(kAttrType,           CU_POINTER_ATTRIBUTE_MEMORY_TYPE, 2) \
   X(kAttrDevicePointer,  CU_POINTER_ATTRIBUTE_DEVICE_POINTER, 3) \
@@ -99,6 +104,16 @@ int device_at(Driver driver, int ordinal);  // -1: none
 int ordinal_of(Driver driver, int device);
 Link link_of(Driver driver);
 
+// The calling thread's. CUDA's driver and its runtime both read it.
+struct ContextStack {
+  static constexpr int kLimit = 64;
+  Resource *entries[kLimit];
+  int depth;
+
+  [[nodiscard]] Resource *top() const { return depth > 0 ? entries[depth - 1] : nullptr; }
+};
+ContextStack &cuda_context_stack();
+
 // A value, and the number of bytes of it that the driver writes. Width 0: nothing is written.
 struct Output {
   uint64_t value = 0;
@@ -114,6 +129,9 @@ uintptr_t host_address(const Allocation &allocation, uintptr_t address);
 int device_name(Driver driver, char *out, int size, int ordinal);
 int device_uuid(Driver driver, void *out, int ordinal);
 int device_pci_address(Driver driver, char *out, int size, int ordinal);
+int device_by_pci_address(Driver driver, int *out, const char *address);
+int memory_info(const Resource &context, size_t *free, size_t *total);
+int advise(Driver driver, const void *ptr, size_t size);
 int can_access_peer(Driver driver, int *out, int ordinal, int peer);
 int set_peer_access(Resource *context, int peer_device, bool enabled);
 
@@ -128,12 +146,15 @@ int unregister_host(Driver driver, void *ptr);
 int host_device_pointer(Driver driver, void **out, void *ptr);
 int host_flags(Driver driver, unsigned *out, void *ptr);
 int export_memory(Driver driver, IpcHandle *out, void *ptr);
+int open_memory(Resource *context, void **out, const IpcHandle &handle);
 int close_imported(Driver driver, void *ptr);
 
 int create_in_context(Resource **out, Type type, Resource *context);
 int destroy_handle(Driver driver, Type type, Resource *handle);
 int load_module(Resource **out, const void *image, Resource *context);
 int module_global(Driver driver, void **out, size_t *size, Resource *module, const char *name);
+int module_function(Driver driver, const void **out, Resource *module, const char *name);
+int refuse_launch(Driver driver, const void *kernel);
 void reset_context(Resource *context);
 
 int create_pool(Driver driver, Resource **out, const Properties *properties);
@@ -141,6 +162,8 @@ int default_pool(Driver driver, Resource **out, int ordinal);
 int allocate_from_pool(Driver driver, void **out, size_t size, Resource *pool);
 int set_pool_access(Driver driver, Resource *pool, const AccessDescription *list, size_t count);
 int get_pool_access(Driver driver, int *out, Resource *pool, const Location *location);
+int set_pool_attribute(Driver driver, Resource *pool, int attribute, const void *value);
+int get_pool_attribute(Driver driver, Resource *pool, int attribute, void *out);
 
 int reserve(Driver driver, void **out, size_t size, size_t alignment);
 int create_memory(Driver driver, Resource **out, size_t size, const Properties *properties);
@@ -149,6 +172,8 @@ int set_access(Driver driver, void *ptr, size_t size, const AccessDescription *l
 int get_access(Driver driver, uint64_t *out, const Location *location, void *ptr);
 int retain_memory(Driver driver, Resource **out, void *ptr);
 int memory_properties(Driver driver, Properties *out, Resource *physical);
+int export_descriptor(Driver driver, int *out, Resource *physical, int handle_type);
+int import_descriptor(Driver driver, Resource **out, intptr_t descriptor, int handle_type);
 
 inline int succeeds_if(bool valid) { return valid ? kSuccess : kInvalidValue; }
 

@@ -1,4 +1,7 @@
 // The calls of cuda_like.hpp that take a location: pools and virtual memory.
+#include <fcntl.h>
+
+#include <cstring>
 #include <utility>
 
 #include "testing/emulator/core/cuda_like.hpp"
@@ -27,6 +30,13 @@ void remember(Resource *resource, const Properties &properties) {
   resource->location_id = properties.location.id;
   resource->flags = properties.handle_types;
 }
+
+// They change nothing: the reuse policies, and the release threshold.
+struct PoolSettings {
+  uint64_t values[kReleaseThreshold + 1] = {0, 1, 1, 1, 0};
+};
+
+size_t width_of_pool_attribute(int attribute) { return attribute < kReleaseThreshold ? 4 : 8; }
 
 bool can_be_granted(const Resource &memory, Accessors who) {
   if (who == 0) return false;
@@ -94,6 +104,32 @@ int get_pool_access(Driver driver, int *out, Resource *pool, const Location *loc
   return put(out, (pool->access & who) != 0 ? kAccessReadWrite : 0);
 }
 
+int set_pool_attribute(Driver driver, Resource *pool, int attribute, const void *value) {
+  if (find_resource(driver, Type::kPool, pool) == nullptr || value == nullptr || attribute < 1 ||
+      attribute > kReleaseThreshold) {
+    return kInvalidValue;
+  }
+  std::memcpy(&detail_of<PoolSettings>(pool).values[attribute], value,
+              width_of_pool_attribute(attribute));
+  return kSuccess;
+}
+
+int get_pool_attribute(Driver driver, Resource *pool, int attribute, void *out) {
+  if (find_resource(driver, Type::kPool, pool) == nullptr || out == nullptr || attribute < 1)
+    return kInvalidValue;
+  uint64_t value = 0;
+  if (attribute <= kReleaseThreshold) {
+    value = detail_of<PoolSettings>(pool).values[attribute];
+  } else if (attribute == kPoolReserved || attribute == kPoolUsed) {
+    for_each_allocation(
+        driver, [&](const Allocation &each) { value += each.owner == pool ? each.size : 0; });
+  } else {
+    return kNotSupported;
+  }
+  write_output(out, {value, width_of_pool_attribute(attribute)});
+  return kSuccess;
+}
+
 int reserve(Driver driver, void **out, size_t size, size_t alignment) {
   const uintptr_t base = out == nullptr ? 0 : reserve_addresses(driver, size, alignment);
   return base == 0 ? kInvalidValue : put(out, to_pointer(base));
@@ -149,6 +185,30 @@ int memory_properties(Driver driver, Properties *out, Resource *physical) {
   if (find_resource(driver, Type::kPhysical, physical) == nullptr) return kInvalidValue;
   const Location location{physical->location_type, physical->location_id};
   return put(out, Properties{kAllocationPinned, physical->flags, location, nullptr, 0});
+}
+
+int export_descriptor(Driver driver, int *out, Resource *physical, int handle_type) {
+  if (out == nullptr || !is_live(driver, Type::kPhysical, physical)) return kInvalidValue;
+  if (handle_type != kHandleDescriptor || physical->place != Place::kDevice) return kNotSupported;
+  if ((physical->flags & kHandleDescriptor) == 0) return kInvalidValue;
+  const SharedMemory *memory = export_physical(*physical);
+  *out = memory == nullptr ? -1 : fcntl(memory->handle().descriptor, F_DUPFD_CLOEXEC, 0);
+  return *out < 0 ? kOutOfMemory : kSuccess;
+}
+
+int import_descriptor(Driver driver, Resource **out, intptr_t descriptor, int handle_type) {
+  if (handle_type != kHandleDescriptor) return kNotSupported;
+  auto memory = SharedMemory::open(handle_of_descriptor(static_cast<int>(descriptor)), driver,
+                                   Type::kPhysical);
+  Resource *physical =
+      memory != nullptr && out != nullptr ? import_physical(std::move(memory), driver) : nullptr;
+  if (physical == nullptr) return kInvalidValue;
+  remember(physical, {kAllocationPinned,
+                      kHandleDescriptor,
+                      {kLocationDevice, ordinal_of(driver, physical->device)},
+                      nullptr,
+                      0});
+  return put(out, physical);
 }
 
 }  // namespace ptrkind::emulator::cuda_like

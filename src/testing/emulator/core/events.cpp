@@ -17,6 +17,18 @@ Event *find_event(Driver driver, Resource *handle) {
   return is_live(driver, Type::kEvent, handle) ? &detail_of<Event>(handle) : nullptr;
 }
 
+// An event that processes share has two counters: of its records, and of those that are done.
+constexpr size_t kRecords = 0;
+constexpr size_t kDone = 1;
+
+// Up when the last record of any process is done; always, if the event is not shared.
+Signal shared_completion(const Resource &event) {
+  if (event.shared == nullptr) return {};
+  Signal done = shared_signal(event.shared, kDone);
+  done.level = *shared_signal(event.shared, kRecords).counter;
+  return done;
+}
+
 }  // namespace
 
 int create_event(Resource **out, Resource *context, unsigned flags) {
@@ -24,8 +36,27 @@ int create_event(Resource **out, Resource *context, unsigned flags) {
       (flags & (kEventInterprocess | kEventUntimed)) == kEventInterprocess) {
     return kInvalidValue;
   }
+  std::shared_ptr<SharedMemory> shared;
+  if ((flags & kEventInterprocess) != 0) {
+    shared = create_shared_signals(context->driver, Type::kEvent, kDone + 1);
+    if (shared == nullptr) return kOutOfMemory;
+  }
   *out = create_child(context, Type::kEvent, context->device);
+  (*out)->shared = std::move(shared);
   (*out)->flags = flags;
+  return kSuccess;
+}
+
+int export_event(Driver driver, IpcHandle *out, Resource *event) {
+  if (!is_live(driver, Type::kEvent, event)) return kInvalidHandle;
+  return succeeds_if(out != nullptr && write_handle(out, event->shared.get()));
+}
+
+int open_event(Resource *context, Resource **out, const IpcHandle &handle) {
+  auto shared = SharedMemory::open(handle, context->driver, Type::kEvent);
+  if (shared == nullptr || create_event(out, context, kEventUntimed) != kSuccess)
+    return kInvalidValue;
+  (*out)->shared = std::move(shared);
   return kSuccess;
 }
 
@@ -38,6 +69,10 @@ int record_event(Resource *event, const Queue &queue) {
   state->time = std::make_shared<Clock::time_point>();
   Work work;
   work.action = [time = state->time] { *time = Clock::now(); };
+  if (event->shared != nullptr) {
+    work.raises = shared_signal(event->shared, kDone);
+    work.raises.level = ++*shared_signal(event->shared, kRecords).counter;
+  }
   state->ticket = submit(queue, std::move(work));
   return kSuccess;
 }
@@ -48,7 +83,9 @@ int wait_for_event_on(const Queue &queue, Resource *event) {
   if (is_capturing(state->point)) return join_capture(queue, state->point);
   if (is_capturing(queue)) return check_outside_dependency(queue, state->time != nullptr);
   if (const int error = check_submission(queue)) return error;
-  submit(queue, {}, state->ticket);
+  Work wait;
+  wait.awaits = shared_completion(*event);
+  submit(queue, std::move(wait), state->ticket);
   return kSuccess;
 }
 
@@ -56,14 +93,17 @@ int synchronize_event(Driver driver, Resource *event) {
   const Event *state = find_event(driver, event);
   if (state == nullptr) return kInvalidHandle;
   if (const int error = check_event_wait(driver, state->point, true)) return error;
-  return wait_unless_in_callback(driver, {state->ticket});
+  const Signal completion = shared_completion(*event);
+  if (const int error = wait_unless_in_callback(driver, {state->ticket})) return error;
+  wait_for(completion, Clock::time_point::max());
+  return kSuccess;
 }
 
 int query_event(Driver driver, Resource *event) {
   const Event *state = find_event(driver, event);
   if (state == nullptr) return kInvalidHandle;
   if (const int error = check_event_wait(driver, state->point, false)) return error;
-  return poll({state->ticket}) ? kSuccess : kNotReady;
+  return poll({state->ticket}) && shared_completion(*event).is_up() ? kSuccess : kNotReady;
 }
 
 int elapsed_time(Driver driver, float *milliseconds, Resource *start, Resource *end) {

@@ -248,20 +248,4 @@ bool set_cpu_access(Allocation &allocation, bool allowed) {
   return true;
 }
 
-const Allocation *find_exported(Driver driver, uint64_t base, uint64_t id) {
-  const Allocation *source = find_base(driver, base);
-  return source != nullptr && source->id == id ? source : nullptr;
-}
-
-Allocation *open_exported(const Allocation &source, Driver driver, int device) {
-  Allocation *opened = allocate(describe(driver, source.place, source.size, device, Origin::kIpc));
-  if (opened == nullptr) return nullptr;
-  if (source.cpu_can_access()) {
-    move_bytes(opened->base, source.base, source.size);
-  } else {
-    opened->contents = source.contents;
-  }
-  return opened;
-}
-
 }  // namespace ptrkind::emulator

@@ -21,8 +21,6 @@ enum class Origin {
   kDeviceAlias     // a second address for host memory, which only devices can use
 };
 
-class SharedMemory;
-
 // An application's wish to hear of an allocation's end.
 struct Watcher {
   void *ptr;
@@ -50,9 +48,13 @@ struct Allocation {
   bool freed = false;                    // yet still in the table
   std::string name;                      // of a symbol
   std::shared_ptr<SharedMemory> shared;  // once it has been exported or imported
+  int reopenings = 0;
   std::vector<Watcher> watchers;
 
   [[nodiscard]] bool cpu_can_access() const { return (access & kCpu) != 0; }
+  [[nodiscard]] bool is_shared() const {
+    return shared != nullptr || (owner != nullptr && owner->shared != nullptr);
+  }
   [[nodiscard]] bool borrows_memory() const {
     return origin == Origin::kRegistered || origin == Origin::kSystemMapping;
   }
@@ -102,16 +104,5 @@ void forget_lingering();
 
 // Moves the contents between the address and the shadow.
 bool set_cpu_access(Allocation &allocation, bool allowed);
-
-// An exported allocation, in the 64 bytes that CUDA, HIP and Level Zero use.
-struct IpcHandle {
-  uint64_t base;
-  uint64_t id;
-  uint64_t unused[6];
-};
-
-// Null if the allocation is gone. Unlike a real driver, this opens the process's own exports.
-const Allocation *find_exported(Driver driver, uint64_t base, uint64_t id);
-Allocation *open_exported(const Allocation &source, Driver driver, int device);
 
 }  // namespace ptrkind::emulator

@@ -62,6 +62,7 @@ struct DriverState {
   bool inherited = false;
   uint64_t last_id = 0;
   size_t pin_limit = SIZE_MAX;
+  const char *last_explanation = "";
   bool has_given_handles = false;
   bool is_finalized = false;  // by a destructor, after which a call crashes
 };

@@ -109,6 +109,7 @@ void end_use(Resource *resource) {
 
 void retire(Resource *resource) {
   ++resource->uses;
+  if (resource->type != Type::kPhysical) resource->shared = nullptr;
   while (resource->references > 0) release(resource);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "testing/emulator/core/arena.hpp"
@@ -22,6 +23,7 @@ enum class Type {
   kGraph,
   kRunnableGraph,
   kKernel,
+  kBuildLog,
   kCommandList,
   kCommandQueue,
   kEventPool,
@@ -33,6 +35,8 @@ using Accessors = uint32_t;
 constexpr Accessors kCpu = 1U << 31;
 constexpr Accessors kAllDevices = kCpu - 1;
 constexpr Accessors device_bit(int device) { return 1U << device; }
+
+class SharedMemory;
 
 struct Resource {
   Driver driver{};
@@ -47,9 +51,10 @@ struct Resource {
   unsigned flags = 0;  // of a pool or physical memory, the handle types that it can export
   uint64_t serial = 0;
   Block block;
-  std::string image;  // of a module
+  std::string image;  // of a module; a kernel's name
   int references = 0;
   int uses = 0;  // mappings, or the driver itself: they keep the object without a reference
+  std::shared_ptr<SharedMemory> shared;  // of physical memory, an event or an event pool
   std::shared_ptr<void> detail;
 };
 

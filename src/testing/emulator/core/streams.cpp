@@ -120,7 +120,7 @@ int enqueue(const Queue &queue, Work work) {
   return kSuccess;
 }
 
-int launch_host_function(const Queue &queue, void (*function)(void *), void *data) {
+int launch_host_function(const Queue &queue, HostFunction function, void *data) {
   if (function == nullptr) return kInvalidValue;
   return enqueue(queue, host_function([=] { function(data); }));
 }

@@ -25,6 +25,16 @@ class PerThreadDefaultStream {
   bool outer_;
 };
 
+// Exports an entry point again, as programs that are built for per-thread default streams call it.
+// Its parameters, all integers or pointers and at most eight, are passed on as they lie.
+#define PTRKIND_PER_THREAD_FORM(name, suffix)                                             \
+  extern "C" int name##suffix(size_t a, size_t b, size_t c, size_t d, size_t e, size_t f, \
+                              size_t g, size_t h) {                                       \
+    const PerThreadDefaultStream scope;                                                   \
+    const auto any = reinterpret_cast<void (*)()>(name);                                  \
+    return reinterpret_cast<decltype(&name##suffix)>(any)(a, b, c, d, e, f, g, h);        \
+  }
+
 // Priorities are kept, and change nothing.
 int priority_range(int *lowest, int *highest);
 int create_stream(Resource **out, Resource *context, unsigned flags, int priority);
@@ -41,7 +51,8 @@ int wait_unless_in_callback(Driver driver, const Tickets &tickets);
 // Submits the work, or records it if the stream is being captured.
 int enqueue(const Queue &queue, Work work);
 
-int launch_host_function(const Queue &queue, void (*function)(void *), void *data);
+using HostFunction = void (*)(void *data);
+int launch_host_function(const Queue &queue, HostFunction function, void *data);
 using StreamCallback = void (*)(Resource *stream, int status, void *data);
 int add_callback(const Queue &queue, Resource *stream, StreamCallback callback, void *data,
                  unsigned flags);
@@ -58,6 +69,8 @@ int fill(const Queue &queue, Rows dst, uint32_t value, size_t element_size, Shap
 int free_in_order(const Queue &queue, const Allocation &allocation, void (*end)(Allocation *));
 
 int create_event(Resource **out, Resource *context, unsigned flags);
+int export_event(Driver driver, IpcHandle *out, Resource *event);
+int open_event(Resource *context, Resource **out, const IpcHandle &handle);
 int record_event(Resource *event, const Queue &queue);
 int wait_for_event_on(const Queue &queue, Resource *event);
 int synchronize_event(Driver driver, Resource *event);

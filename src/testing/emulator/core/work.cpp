@@ -157,7 +157,7 @@ bool other_processes_see(const Queue &queue, const Work &work) {
   return work.raises.is_shared ||
          std::any_of(std::begin(work.touches), std::end(work.touches), [&](uintptr_t address) {
            const Allocation *allocation = find(queue.driver, address);
-           return allocation != nullptr && allocation->shared != nullptr;
+           return allocation != nullptr && allocation->is_shared();
          });
 }
 

@@ -1,5 +1,6 @@
 // Every way to obtain memory from CUDA, and to give it back.
 #include "testing/emulator/cuda/driver.hpp"
+#include "testing/emulator/cuda/patchable.hpp"
 
 namespace ptrkind::emulator::cuda {
 namespace {
@@ -46,6 +47,24 @@ uintptr_t registration_start(const void *ptr) {
 }
 
 }  // namespace
+
+// Those that UCX hooks.
+PTRKIND_PATCHABLE(cuMemAlloc_v2, (void **out, size_t size))
+PTRKIND_PATCHABLE(cuMemAllocPitch_v2,
+                  (void **out, size_t *pitch, size_t width, size_t height, unsigned element_size))
+PTRKIND_PATCHABLE(cuMemAllocManaged, (void **out, size_t size, unsigned flags))
+PTRKIND_PATCHABLE(cuMemAllocAsync, (void **out, size_t size, Resource *stream))
+PTRKIND_PATCHABLE(cuMemAllocFromPoolAsync,
+                  (void **out, size_t size, Resource *pool, Resource *stream))
+PTRKIND_PATCHABLE(cuMemHostAlloc, (void **out, size_t size, unsigned flags))
+PTRKIND_PATCHABLE(cuMemMap,
+                  (void *ptr, size_t size, size_t offset, Resource *physical, uint64_t flags))
+PTRKIND_PATCHABLE(cuModuleGetGlobal_v2,
+                  (void **out, size_t *size, Resource *module, const char *name))
+PTRKIND_PATCHABLE(cuMemFree_v2, (void *ptr))
+PTRKIND_PATCHABLE(cuMemFreeHost, (void *ptr))
+PTRKIND_PATCHABLE(cuMemFreeAsync, (void *ptr, Resource *stream))
+PTRKIND_PATCHABLE(cuMemUnmap, (void *ptr, size_t size))
 
 extern "C" {
 
@@ -106,29 +125,6 @@ int cuMemHostGetFlags(unsigned *out, void *ptr) {
   return call(__func__, Needs::kContext, [&] { return host_flags(kCuda, out, ptr); });
 }
 
-int cuIpcGetMemHandle(IpcHandle *out, void *ptr) {
-  return call(__func__, Needs::kContext, [&] { return export_memory(kCuda, out, ptr); });
-}
-
-int cuIpcOpenMemHandle_v2(void **out, IpcHandle handle, unsigned /*flags*/) {
-  return call(__func__, Needs::kContext, [&] {
-    const Allocation *source = find_exported(kCuda, handle.base, handle.id);
-    if (source == nullptr || out == nullptr) return kInvalidValue;
-    const int opener = current_context()->device;
-    Allocation *opened =
-        open_exported(*source, kCuda, switches().cuda_ipc_opener_ordinal ? opener : source->device);
-    if (opened == nullptr) return kOutOfMemory;
-    opened->context = current_context();
-    opened->access |= device_bit(opener);
-    return put(out, to_pointer(opened->base));
-  });
-}
-
-int cuIpcCloseMemHandle(void *ptr) {
-  return releasing_call(__func__, Needs::kHealthyDevice,
-                        [&] { return close_imported(kCuda, ptr); });
-}
-
 int cuModuleLoadData(Resource **out, const void *image) {
   return call(__func__, Needs::kContext,
               [&] { return load_module(out, image, current_context()); });
@@ -155,6 +151,12 @@ int cuMemPoolCreate(Resource **out, const Properties *properties) {
 int cuMemPoolDestroy(Resource *pool) {
   return releasing_call(__func__, Needs::kHealthyDevice,
                         [&] { return destroy_handle(kCuda, Type::kPool, pool); });
+}
+
+// A pool keeps nothing that was freed.
+int cuMemPoolTrimTo(Resource *pool, size_t /*kept*/) {
+  return call(__func__, Needs::kHealthyDevice,
+              [&] { return succeeds_if(find_resource(kCuda, Type::kPool, pool) != nullptr); });
 }
 
 int cuMemPoolSetAccess(Resource *pool, const AccessDescription *list, size_t count) {
@@ -246,4 +248,9 @@ int cuMemGetAllocationPropertiesFromHandle(Properties *out, Resource *physical) 
 }
 
 }  // extern "C"
+
+PTRKIND_PER_THREAD_FORM(cuMemAllocAsync, _ptsz)
+PTRKIND_PER_THREAD_FORM(cuMemAllocFromPoolAsync, _ptsz)
+PTRKIND_PER_THREAD_FORM(cuMemFreeAsync, _ptsz)
+
 }  // namespace ptrkind::emulator::cuda

@@ -1,16 +1,15 @@
 // Contexts, and each thread's stack of them.
 #include "testing/emulator/cuda/driver.hpp"
+#include "testing/emulator/cuda/runtime_imports.hpp"
 
 namespace ptrkind::emulator::cuda {
 namespace {
 
-constexpr int kStackLimit = 64;
-
-struct ContextStack {
-  Resource *entries[kStackLimit];
-  int depth;
+struct ContextSettings {
+  unsigned flags = 0;
 };
-thread_local ContextStack stack;
+
+ContextStack &stack() { return cuda_context_stack(); }
 
 bool is_context(const Resource *handle) {
   return find_resource(kCuda, Type::kContext, handle) != nullptr;
@@ -22,17 +21,18 @@ Resource *primary(int device) { return builtin(kCuda, Type::kContext, device); }
 
 int push(Resource *context) {
   if (!is_context(context)) return kInvalidContext;
-  if (stack.depth == kStackLimit) return kOutOfMemory;
-  stack.entries[stack.depth++] = context;
+  if (stack().depth == ContextStack::kLimit) return kOutOfMemory;
+  stack().entries[stack().depth++] = context;
   return kSuccess;
 }
 
-int create(const char *function, Resource **out, int device) {
+int create(const char *function, Resource **out, unsigned flags, int device) {
   return call(function, Needs::kHealthyDevice, [&] {
     if (device_at(kCuda, device) < 0) return kInvalidDevice;
     if (out == nullptr) return kInvalidValue;
     *out = create_resource(kCuda, Type::kContext, device);
     (*out)->access = device_bit(device);
+    detail_of<ContextSettings>(*out).flags = flags;
     return push(*out);
   });
 }
@@ -78,7 +78,7 @@ int change_peer_access(Resource *peer, bool enabled) {
 
 }  // namespace
 
-Resource *current_context() { return stack.depth > 0 ? stack.entries[stack.depth - 1] : nullptr; }
+Resource *current_context() { return stack().top(); }
 
 int check(Needs needs) {
   if (in_state(kCuda, PTRKIND_EMULATOR_STUB)) return kStubLibrary;
@@ -130,22 +130,42 @@ int cuDevicePrimaryCtxReset_v2(int device) {
 
 int cuDevicePrimaryCtxGetState(int device, unsigned *flags, int *active) {
   return primary_call(__func__, device, Effect::kOrdinary, [&](Resource *context) {
-    return flags == nullptr ? kInvalidValue : put(flags, 0) | put(active, context->references > 0);
+    return flags == nullptr ? kInvalidValue
+                            : put(flags, detail_of<ContextSettings>(context).flags) |
+                                  put(active, context->references > 0);
   });
 }
 
-int cuCtxCreate_v2(Resource **out, unsigned /*flags*/, int device) {
-  return create(__func__, out, device);
+int cuDevicePrimaryCtxSetFlags_v2(int device, unsigned flags) {
+  return primary_call(__func__, device, Effect::kOrdinary, [&](Resource *context) {
+    return put(&detail_of<ContextSettings>(context).flags, flags);
+  });
 }
 
-int cuCtxCreate_v4(Resource **out, void * /*parameters*/, unsigned /*flags*/, int device) {
-  return create(__func__, out, device);
+int cuCtxGetFlags(unsigned *out) {
+  return context_call(__func__, Needs::kInitialization, nullptr, [&](Resource *live) {
+    return put(out, detail_of<ContextSettings>(live).flags);
+  });
+}
+
+int cuCtxGetApiVersion(Resource *context, unsigned *out) {
+  constexpr unsigned kSinceSuffixV2 = 3020;
+  return context_call(__func__, Needs::kInitialization, context,
+                      [&](Resource * /*live*/) { return put(out, kSinceSuffixV2); });
+}
+
+int cuCtxCreate_v2(Resource **out, unsigned flags, int device) {
+  return create(__func__, out, flags, device);
+}
+
+int cuCtxCreate_v4(Resource **out, void * /*parameters*/, unsigned flags, int device) {
+  return create(__func__, out, flags, device);
 }
 
 int cuCtxDestroy_v2(Resource *context) {
   return releasing_call(__func__, Needs::kInitialization, [&] {
     if (!is_live(context) || context == primary(context->device)) return kInvalidContext;
-    if (current_context() == context) --stack.depth;
+    if (current_context() == context) --stack().depth;
     return drop(context);
   });
 }
@@ -156,8 +176,8 @@ int cuCtxPushCurrent_v2(Resource *context) {
 
 int cuCtxPopCurrent_v2(Resource **out) {
   return releasing_call(__func__, Needs::kInitialization, [&] {
-    if (stack.depth == 0) return kInvalidContext;
-    put(out, stack.entries[--stack.depth]);
+    if (stack().depth == 0) return kInvalidContext;
+    put(out, stack().entries[--stack().depth]);
     return kSuccess;
   });
 }
@@ -165,7 +185,7 @@ int cuCtxPopCurrent_v2(Resource **out) {
 int cuCtxSetCurrent(Resource *context) {
   return call(__func__, Needs::kInitialization, [&] {
     if (context != nullptr && !is_context(context)) return kInvalidContext;
-    if (stack.depth > 0) --stack.depth;
+    if (stack().depth > 0) --stack().depth;
     return context == nullptr ? kSuccess : push(context);
   });
 }

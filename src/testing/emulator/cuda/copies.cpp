@@ -1,5 +1,6 @@
 // Copies, fills and prefetches.
 #include "testing/emulator/cuda/driver.hpp"
+#include "testing/emulator/cuda/runtime_imports.hpp"
 
 namespace ptrkind::emulator::cuda {
 namespace {
@@ -52,10 +53,7 @@ int fill_call(const char *function, Rows dst, Element value, Shape shape, Call f
 int prefetch(const char *function, void *ptr, size_t size, Location target, Resource *stream) {
   return stream_call(function, stream, [&](const Queue & /*queue*/) {
     if (target.type == kLocationDevice && device_at(kCuda, target.id) < 0) return kInvalidDevice;
-    const Allocation *allocation = find(kCuda, to_address(ptr));
-    const bool migrates = allocation != nullptr ? allocation->place == Place::kManaged
-                                                : machine()->cuda_uses_malloc_memory;
-    if (!migrates || !driver_can_copy(kCuda, to_address(ptr), size)) return kInvalidValue;
+    if (const int error = advise(kCuda, ptr, size)) return error;
     ++counters_of(kCuda).prefetches;
     return kSuccess;
   });
@@ -131,5 +129,31 @@ int cuMemPrefetchAsync_v2(void *ptr, size_t size, Location target, unsigned /*fl
   return prefetch(__func__, ptr, size, target, stream);
 }
 
+int cuMemAdvise_v2(const void *ptr, size_t size, int /*advice*/, Location /*location*/) {
+  return call(__func__, Needs::kContext, [&] { return advise(kCuda, ptr, size); });
+}
+
 }  // extern "C"
+
+PTRKIND_PER_THREAD_FORM(cuMemcpy, _ptds)
+PTRKIND_PER_THREAD_FORM(cuMemcpyHtoD_v2, _ptds)
+PTRKIND_PER_THREAD_FORM(cuMemcpyDtoH_v2, _ptds)
+PTRKIND_PER_THREAD_FORM(cuMemcpyDtoD_v2, _ptds)
+PTRKIND_PER_THREAD_FORM(cuMemcpyPeer, _ptds)
+PTRKIND_PER_THREAD_FORM(cuMemcpy2D_v2, _ptds)
+PTRKIND_PER_THREAD_FORM(cuMemsetD8_v2, _ptds)
+PTRKIND_PER_THREAD_FORM(cuMemsetD16_v2, _ptds)
+PTRKIND_PER_THREAD_FORM(cuMemsetD32_v2, _ptds)
+PTRKIND_PER_THREAD_FORM(cuMemcpyAsync, _ptsz)
+PTRKIND_PER_THREAD_FORM(cuMemcpyHtoDAsync_v2, _ptsz)
+PTRKIND_PER_THREAD_FORM(cuMemcpyDtoHAsync_v2, _ptsz)
+PTRKIND_PER_THREAD_FORM(cuMemcpyDtoDAsync_v2, _ptsz)
+PTRKIND_PER_THREAD_FORM(cuMemcpyPeerAsync, _ptsz)
+PTRKIND_PER_THREAD_FORM(cuMemcpy2DAsync_v2, _ptsz)
+PTRKIND_PER_THREAD_FORM(cuMemsetD8Async, _ptsz)
+PTRKIND_PER_THREAD_FORM(cuMemsetD16Async, _ptsz)
+PTRKIND_PER_THREAD_FORM(cuMemsetD32Async, _ptsz)
+PTRKIND_PER_THREAD_FORM(cuMemPrefetchAsync, _ptsz)
+PTRKIND_PER_THREAD_FORM(cuMemPrefetchAsync_v2, _ptsz)
+
 }  // namespace ptrkind::emulator::cuda

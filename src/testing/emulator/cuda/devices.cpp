@@ -4,43 +4,25 @@
 #include <cstring>
 #include <string>
 
+#include "testing/emulator/core/device_facts.hpp"
 #include "testing/emulator/cuda/driver.hpp"
+#include "testing/emulator/cuda/runtime_imports.hpp"
 
 namespace ptrkind::emulator::cuda {
 namespace {
 
 constexpr int kDriverVersion = 13000;
 
-int attribute_value(int attribute, int device) {
-  switch (attribute) {
-    case kDeviceCanMapHost:
-    case kDeviceUnified:
-    case kDeviceManaged:
-    case kDeviceCanRegister:
-    case kDeviceVirtualMemory:
-    case kDeviceFdHandles:
-    case kDevicePools: return 1;
-    case kDeviceConcurrent: return emulated_release().cuda_has_concurrent_managed ? 1 : 0;
-    case kDevicePciBus: return pci_bus(kCuda, device);
-    case kDeviceUsesHostPointer: return switches().cuda_device_alias ? 0 : 1;
-    case kDevicePageable:
-    case kDeviceHostPageTables:
-    case kDeviceDirectManaged: return machine()->cuda_uses_malloc_memory ? 1 : 0;
-    default: return 0;
-  }
-}
-
-void *find_entry_point(const char *name, int version) {
+void *find_entry_point(const char *name, int version, bool per_thread) {
   struct Change {
     const char *name;
     const char *suffix;
     int version;
   };
-  constexpr Change kRecentChanges[] = {{"cuGetProcAddress", "_v2", 12000},
-                                       {"cuMemPrefetchAsync", "_v2", 12020},
-                                       {"cuCtxCreate", "_v4", 12050},
-                                       {"cuCtxGetDevice", "_v2", 13000},
-                                       {"cuCtxSynchronize", "_v2", 13000}};
+  constexpr Change kRecentChanges[] = {
+      {"cuGetProcAddress", "_v2", 12000}, {"cuMemPrefetchAsync", "_v2", 12020},
+      {"cuMemAdvise", "_v2", 12020},      {"cuCtxCreate", "_v4", 12050},
+      {"cuCtxGetDevice", "_v2", 13000},   {"cuCtxSynchronize", "_v2", 13000}};
   std::string suffix = "_v2";
   for (const Change &change : kRecentChanges) {
     if (std::strcmp(name, change.name) != 0) continue;
@@ -53,15 +35,20 @@ void *find_entry_point(const char *name, int version) {
   Dl_info info{};
   if (std::strncmp(name, "cu", 2) != 0 || dladdr(&kDriverVersion, &info) == 0) return nullptr;
   void *self = dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
-  void *function = dlsym(self, (name + suffix).c_str());
-  if (function == nullptr) function = dlsym(self, name);
+  std::string exported = name + suffix;
+  if (dlsym(self, exported.c_str()) == nullptr) exported = name;
+  void *function = per_thread ? dlsym(self, (exported + "_ptsz").c_str()) : nullptr;
+  if (function == nullptr && per_thread) function = dlsym(self, (exported + "_ptds").c_str());
+  if (function == nullptr) function = dlsym(self, exported.c_str());
   dlclose(self);
   return function;
 }
 
-int get_proc_address(const char *function, const char *name, void **out, int version, int *status) {
+int get_proc_address(const char *function, const char *name, void **out, int version,
+                     uint64_t flags, int *status) {
   // The dynamic loader is not called under the lock.
-  void *found = name != nullptr ? find_entry_point(name, version) : nullptr;
+  void *found =
+      name != nullptr ? find_entry_point(name, version, flags == kLookUpPerThread) : nullptr;
   return call(function, Needs::kLibrary, [&] {
     if (name == nullptr || version > kDriverVersion) return kInvalidValue;
     put(status, found == nullptr);
@@ -111,13 +98,12 @@ int cuDriverGetVersion(int *out) {
   return call(__func__, Needs::kLibrary, [&] { return put(out, kDriverVersion); });
 }
 
-int cuGetProcAddress(const char *name, void **out, int version, uint64_t /*flags*/) {
-  return get_proc_address(__func__, name, out, version, nullptr);
+int cuGetProcAddress(const char *name, void **out, int version, uint64_t flags) {
+  return get_proc_address(__func__, name, out, version, flags, nullptr);
 }
 
-int cuGetProcAddress_v2(const char *name, void **out, int version, uint64_t /*flags*/,
-                        int *status) {
-  return get_proc_address(__func__, name, out, version, status);
+int cuGetProcAddress_v2(const char *name, void **out, int version, uint64_t flags, int *status) {
+  return get_proc_address(__func__, name, out, version, flags, status);
 }
 
 int cuGetErrorName(int error, const char **out) { return error_text(__func__, error, out); }
@@ -152,7 +138,7 @@ int cuDeviceTotalMem_v2(size_t *out, int device) {
 
 int cuDeviceGetAttribute(int *out, int attribute, int device) {
   return device_call(__func__, device, [&] {
-    return attribute <= 0 ? kInvalidValue : put(out, attribute_value(attribute, device));
+    return attribute <= 0 ? kInvalidValue : put(out, device_attribute(kCuda, attribute, device));
   });
 }
 
@@ -174,8 +160,6 @@ int cuDeviceGetP2PAttribute(int *out, int attribute, int device, int peer) {
   int name() {                                                                \
     return call(#name, Needs::kInitialization, [] { return kNotSupported; }); \
   }
-PTRKIND_UNSUPPORTED(cuMemExportToShareableHandle)
-PTRKIND_UNSUPPORTED(cuMemImportFromShareableHandle)
 PTRKIND_UNSUPPORTED(cuMemPoolExportPointer)
 PTRKIND_UNSUPPORTED(cuMemPoolExportToShareableHandle)
 PTRKIND_UNSUPPORTED(cuMemPoolImportFromShareableHandle)

@@ -2,6 +2,7 @@
 #include <optional>
 
 #include "testing/emulator/cuda/driver.hpp"
+#include "testing/emulator/cuda/runtime_imports.hpp"
 
 namespace ptrkind::emulator::cuda {
 namespace {

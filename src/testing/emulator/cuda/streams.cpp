@@ -1,5 +1,6 @@
 // Streams, events and graphs.
 #include "testing/emulator/cuda/driver.hpp"
+#include "testing/emulator/cuda/runtime_imports.hpp"
 
 namespace ptrkind::emulator::cuda {
 
@@ -10,7 +11,7 @@ constexpr Needs kNeedsNoDevice = Needs::kInitialization;
 constexpr Needs kNeedsToDestroy = Needs::kInitialization;
 #define ENTRY(name) cu##name
 #define ENTRY_V2(name) cu##name##_v2
-#include "testing/emulator/core/stream_entry_points.inc"
+#include "testing/emulator/core/cuda_like_entry_points.inc"
 
 extern "C" {
 
@@ -49,5 +50,39 @@ int cuEventElapsedTime_v2(float *out, Resource *start, Resource *end) {
               [&] { return elapsed_time(kCuda, out, start, end); });
 }
 
+// The parameters after the first are not read.
+int cuLaunchKernel(const void *kernel) {
+  return call(__func__, Needs::kContext, [&] { return refuse_launch(kCuda, kernel); });
+}
+
+int cuLaunchKernelEx(const void * /*configuration*/, const void *kernel) {
+  return call(__func__, Needs::kContext, [&] { return refuse_launch(kCuda, kernel); });
+}
+
+int cuLaunchCooperativeKernel(const void *kernel) {
+  return call(__func__, Needs::kContext, [&] { return refuse_launch(kCuda, kernel); });
+}
+
 }  // extern "C"
+
+PTRKIND_PER_THREAD_FORM(cuStreamGetFlags, _ptsz)
+PTRKIND_PER_THREAD_FORM(cuStreamGetPriority, _ptsz)
+PTRKIND_PER_THREAD_FORM(cuStreamGetCtx, _ptsz)
+PTRKIND_PER_THREAD_FORM(cuStreamGetId, _ptsz)
+PTRKIND_PER_THREAD_FORM(cuStreamQuery, _ptsz)
+PTRKIND_PER_THREAD_FORM(cuStreamSynchronize, _ptsz)
+PTRKIND_PER_THREAD_FORM(cuStreamWaitEvent, _ptsz)
+PTRKIND_PER_THREAD_FORM(cuStreamAddCallback, _ptsz)
+PTRKIND_PER_THREAD_FORM(cuStreamAttachMemAsync, _ptsz)
+PTRKIND_PER_THREAD_FORM(cuStreamBeginCapture_v2, _ptsz)
+PTRKIND_PER_THREAD_FORM(cuStreamEndCapture, _ptsz)
+PTRKIND_PER_THREAD_FORM(cuStreamIsCapturing, _ptsz)
+PTRKIND_PER_THREAD_FORM(cuEventRecord, _ptsz)
+PTRKIND_PER_THREAD_FORM(cuEventRecordWithFlags, _ptsz)
+PTRKIND_PER_THREAD_FORM(cuGraphLaunch, _ptsz)
+PTRKIND_PER_THREAD_FORM(cuLaunchHostFunc, _ptsz)
+PTRKIND_PER_THREAD_FORM(cuLaunchKernel, _ptsz)
+PTRKIND_PER_THREAD_FORM(cuLaunchKernelEx, _ptsz)
+PTRKIND_PER_THREAD_FORM(cuLaunchCooperativeKernel, _ptsz)
+
 }  // namespace ptrkind::emulator::cuda

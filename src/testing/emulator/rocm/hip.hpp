@@ -1,24 +1,16 @@
 // What the entry points of the emulated HIP runtimes share.
 #pragma once
 
+#include "testing/emulator/core/device_facts.hpp"
+#include "testing/emulator/core/runtime_errors.hpp"
 #include "testing/emulator/core/streams.hpp"
 #include "testing/emulator/rocm/rocm.hpp"
 
 // clang-format off
 #define PTRKIND_EMULATOR_HIP_CONSTANTS(X) \
   X(kInvalidDevicePointer, hipErrorInvalidDevicePointer, 17) \
-  X(kInvalidDirection,     hipErrorInvalidMemcpyDirection, 21) \
-  X(kInferDirection,       hipMemcpyDefault, 4) \
   X(kMallocSignal,         hipMallocSignalMemory, 2) \
-  X(kDeviceConcurrent,     hipDeviceAttributeConcurrentManagedAccess, 9) \
-  X(kDeviceDirectManaged,  hipDeviceAttributeDirectManagedMemAccessFromHost, 13) \
-  X(kDeviceIntegrated,     hipDeviceAttributeIntegrated, 16) \
-  X(kDeviceManaged,        hipDeviceAttributeManagedMemory, 24) \
-  X(kDevicePageable,       hipDeviceAttributePageableMemoryAccess, 65) \
-  X(kDeviceHostPageTables, hipDeviceAttributePageableMemoryAccessUsesHostPageTables, 66) \
-  X(kDevicePciBus,         hipDeviceAttributePciBusId, 67) \
-  X(kDevicePciDomain,      hipDeviceAttributePciDomainID, 69) \
-  X(kDevicePools,          hipDeviceAttributeMemoryPoolsSupported, 88)
+  X(kDevicePciDomain,      hipDeviceAttributePciDomainID, 69)
 
 #define PTRKIND_EMULATOR_HIP_5_CONSTANTS(X) \
   X(kHost5,                hipMemoryTypeHost, 0) \
@@ -27,8 +19,7 @@
 #define PTRKIND_EMULATOR_HIP_6_CONSTANTS(X) \
   X(kHost6,                hipMemoryTypeHost, 1) \
   X(kDevice6,              hipMemoryTypeDevice, 2) \
-  X(kManaged6,             hipMemoryTypeManaged, 3) \
-  X(kDeviceVirtualMemory,  hipDeviceAttributeVirtualMemoryManagementSupported, 89)
+  X(kManaged6,             hipMemoryTypeManaged, 3)
 // clang-format on
 
 namespace ptrkind::emulator::hip {

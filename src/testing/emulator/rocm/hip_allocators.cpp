@@ -91,6 +91,16 @@ int hipHostMalloc(void **out, size_t size, unsigned flags) {
   return allocate_call(__func__, out, Place::kHost, size, flags);
 }
 
+int hipHostAlloc(void **out, size_t size, unsigned flags) {
+  return allocate_call(__func__, out, Place::kHost, size, flags);
+}
+int hipMallocHost(void **out, size_t size) {
+  return allocate_call(__func__, out, Place::kHost, size);
+}
+int hipMemAllocHost(void **out, size_t size) {
+  return allocate_call(__func__, out, Place::kHost, size);
+}
+
 int hipMallocPitch(void **out, size_t *pitch, size_t width, size_t height) {
   return pitched_call(__func__, out, pitch, width, height);
 }
@@ -102,6 +112,7 @@ int hipMemAllocPitch(void **out, size_t *pitch, size_t width, size_t height,
 
 int hipFree(void *ptr) { return free_call(__func__, ptr); }
 int hipHostFree(void *ptr) { return free_call(__func__, ptr); }
+int hipFreeHost(void *ptr) { return free_call(__func__, ptr); }
 
 int hipFreeAsync(void *ptr, Resource *stream) {
   const auto free = [&](const Queue &queue) {
@@ -132,26 +143,6 @@ int hipHostGetFlags(unsigned *out, void *ptr) {
   return call(__func__, Needs::kTable, [&] { return host_flags(kHip, out, ptr); });
 }
 
-int hipIpcGetMemHandle(IpcHandle *out, void *ptr) {
-  return call(__func__, Needs::kDevice, [&] { return export_memory(kHip, out, ptr); });
-}
-
-int hipIpcOpenMemHandle(void **out, IpcHandle handle, unsigned /*flags*/) {
-  return call(__func__, Needs::kDevice, [&] {
-    const Allocation *source = find_exported(kHip, handle.base, handle.id);
-    if (out == nullptr || source == nullptr) return kInvalidValue;
-    Allocation *opened = open_exported(*source, kHip, source->device);
-    if (opened == nullptr) return kOutOfMemory;
-    opened->context = current_context();  // HSA names the owner, and HIP the opener
-    opened->access |= device_bit(opened->context->device);
-    return put(out, to_pointer(opened->base));
-  });
-}
-
-int hipIpcCloseMemHandle(void *ptr) {
-  return releasing_call(__func__, [&] { return close_imported(kHip, ptr); });
-}
-
 int hipModuleLoadData(Resource **out, const void *image) {
   return call(__func__, Needs::kDevice, [&] { return load_module(out, image, current_context()); });
 }
@@ -179,6 +170,13 @@ int hipMemPoolDestroy(Resource *pool) {
   return releasing_call(__func__, [&] {
     trim_pools();
     return destroy_handle(kHip, Type::kPool, pool);
+  });
+}
+
+int hipMemPoolTrimTo(Resource *pool, size_t /*kept*/) {
+  return call(__func__, Needs::kDevice, [&] {
+    trim_pools();
+    return succeeds_if(find_resource(kHip, Type::kPool, pool) != nullptr);
   });
 }
 

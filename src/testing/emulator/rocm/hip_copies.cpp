@@ -1,4 +1,5 @@
 // HIP's copies, fills and prefetches.
+#include "testing/emulator/core/runtime_types.hpp"
 #include "testing/emulator/rocm/hip.hpp"
 
 namespace ptrkind::emulator::hip {
@@ -32,6 +33,13 @@ int fill_call(const char *function, Rows dst, uint32_t value, size_t element_siz
     return fill(queue, dst, value, element_size, shape, form);
   });
 }
+
+template <typename Body>
+int context_call(const char *function, Body body) {
+  return call(function, Needs::kDevice, [&] { return body(current_context()); });
+}
+
+int fail_with(int error) { return remember_result(error); }
 
 }  // namespace
 
@@ -119,5 +127,28 @@ int hipMemPrefetchAsync(const void *ptr, size_t size, int ordinal, Resource *str
   });
 }
 
+int hipMallocPitch(void **out, size_t *pitch, size_t width, size_t height);
+
+#define ENTRY(name) hip##name
+#include "testing/emulator/core/runtime_entry_points.inc"
+
 }  // extern "C"
+
+PTRKIND_PER_THREAD_FORM(hipMemcpy, _spt)
+PTRKIND_PER_THREAD_FORM(hipMemcpyAsync, _spt)
+PTRKIND_PER_THREAD_FORM(hipMemcpy2D, _spt)
+PTRKIND_PER_THREAD_FORM(hipMemcpy2DAsync, _spt)
+PTRKIND_PER_THREAD_FORM(hipMemcpy3D, _spt)
+PTRKIND_PER_THREAD_FORM(hipMemcpy3DAsync, _spt)
+PTRKIND_PER_THREAD_FORM(hipMemset, _spt)
+PTRKIND_PER_THREAD_FORM(hipMemsetAsync, _spt)
+PTRKIND_PER_THREAD_FORM(hipMemset2D, _spt)
+PTRKIND_PER_THREAD_FORM(hipMemset2DAsync, _spt)
+PTRKIND_PER_THREAD_FORM(hipMemcpyToSymbol, _spt)
+PTRKIND_PER_THREAD_FORM(hipMemcpyToSymbolAsync, _spt)
+PTRKIND_PER_THREAD_FORM(hipMemcpyFromSymbol, _spt)
+PTRKIND_PER_THREAD_FORM(hipMemcpyFromSymbolAsync, _spt)
+PTRKIND_PER_THREAD_FORM(hipLaunchKernel, _spt)
+PTRKIND_PER_THREAD_FORM(hipLaunchCooperativeKernel, _spt)
+
 }  // namespace ptrkind::emulator::hip

@@ -12,6 +12,7 @@ namespace {
 thread_local int last_error = kSuccess;
 thread_local int current_ordinal = 0;
 thread_local bool has_device = false;
+thread_local unsigned device_flags = 0;
 
 // Up to 6.1, HIP's tables go at exit and HSA stays open. From 6.3, HIP closes HSA.
 bool is_torn_down = false;
@@ -41,19 +42,13 @@ void apply_visible_devices() {
   }
 }
 
-int attribute_value(int attribute, int device) {
-  switch (attribute) {
-    case kDeviceConcurrent:
-    case kDeviceManaged:
-    case kDevicePools:
-    case kDeviceVirtualMemory: return 1;
-    case kDeviceIntegrated:
-    case kDeviceDirectManaged: return machine()->rocm_is_apu ? 1 : 0;
-    case kDevicePageable:
-    case kDeviceHostPageTables: return machine()->rocm_xnack ? 1 : 0;
-    case kDevicePciBus: return pci_bus(kHip, device);
-    default: return 0;
-  }
+int get_version(const char *function, int *out) {
+  return call(function, Needs::kRuntime, [&] {
+    constexpr int kMinorVersions[] = {7, 2, 0};
+    const int minor =
+        is_rocm(52) ? emulated_release().rocm % 10 : kMinorVersions[major_version() - 5];
+    return put(out, major_version() * 10000000 + minor * 100000);
+  });
 }
 
 // Reporting an error is not a failed call.
@@ -111,14 +106,11 @@ int hipInit(unsigned flags) {
   return call(__func__, Needs::kRuntime, [&] { return succeeds_if(flags == 0); });
 }
 
-int hipRuntimeGetVersion(int *out) {
-  return call(__func__, Needs::kRuntime, [&] {
-    constexpr int kMinorVersions[] = {7, 2, 0};
-    const int minor =
-        is_rocm(52) ? emulated_release().rocm % 10 : kMinorVersions[major_version() - 5];
-    return put(out, major_version() * 10000000 + minor * 100000);
-  });
-}
+int hipRuntimeGetVersion(int *out) { return get_version(__func__, out); }
+int hipDriverGetVersion(int *out) { return get_version(__func__, out); }
+
+const char *hipGetErrorName(int error) { return describe_error(kHip, error).name; }
+const char *hipGetErrorString(int error) { return describe_error(kHip, error).text; }
 
 int hipGetLastError() { return read_last_error(__func__, true); }
 int hipPeekAtLastError() { return read_last_error(__func__, false); }
@@ -149,8 +141,32 @@ int hipDeviceGetAttribute(int *out, int attribute, int ordinal) {
   return call(__func__, Needs::kRuntime, [&] {
     const int device = device_at(kHip, ordinal);
     if (attribute == kDevicePciDomain && is_rocm(52, 52)) return kInvalidValue;
-    return device < 0 ? kInvalidDevice : put(out, attribute_value(attribute, device));
+    return device < 0 ? kInvalidDevice : put(out, device_attribute(kHip, attribute, device));
   });
+}
+
+int hipGetDeviceProperties(void *out, int ordinal) {
+  return call(__func__, Needs::kRuntime,
+              [&] { return device_properties(kHip, out, PropertiesLayout::kHip5, ordinal); });
+}
+
+int hipDeviceGet(int *out, int ordinal) {
+  return call(__func__, Needs::kRuntime,
+              [&] { return device_at(kHip, ordinal) < 0 ? kInvalidDevice : put(out, ordinal); });
+}
+
+int hipDeviceTotalMem(size_t *out, int ordinal) {
+  return call(__func__, Needs::kRuntime, [&] {
+    return device_at(kHip, ordinal) < 0 ? kInvalidDevice : put(out, kDeviceMemoryBytes);
+  });
+}
+
+int hipSetDeviceFlags(unsigned flags) {
+  return call(__func__, Needs::kRuntime, [&] { return put(&device_flags, flags); });
+}
+
+int hipGetDeviceFlags(unsigned *out) {
+  return call(__func__, Needs::kRuntime, [&] { return put(out, device_flags); });
 }
 
 int hipDeviceGetName(char *out, int size, int ordinal) {

@@ -28,7 +28,7 @@ constexpr Needs kNeedsNoDevice = Needs::kRuntime;
 constexpr Needs kNeedsToDestroy = Needs::kDevice;
 #define ENTRY(name) hip##name
 #define ENTRY_V2 ENTRY
-#include "testing/emulator/core/stream_entry_points.inc"
+#include "testing/emulator/core/cuda_like_entry_points.inc"
 
 extern "C" {
 
@@ -71,4 +71,18 @@ int hipGraphInstantiate(Resource **out, Resource *graph, void ** /*bad_node*/, c
 }
 
 }  // extern "C"
+
+PTRKIND_PER_THREAD_FORM(hipStreamGetFlags, _spt)
+PTRKIND_PER_THREAD_FORM(hipStreamGetPriority, _spt)
+PTRKIND_PER_THREAD_FORM(hipStreamQuery, _spt)
+PTRKIND_PER_THREAD_FORM(hipStreamSynchronize, _spt)
+PTRKIND_PER_THREAD_FORM(hipStreamWaitEvent, _spt)
+PTRKIND_PER_THREAD_FORM(hipStreamAddCallback, _spt)
+PTRKIND_PER_THREAD_FORM(hipStreamBeginCapture, _spt)
+PTRKIND_PER_THREAD_FORM(hipStreamEndCapture, _spt)
+PTRKIND_PER_THREAD_FORM(hipStreamIsCapturing, _spt)
+PTRKIND_PER_THREAD_FORM(hipEventRecord, _spt)
+PTRKIND_PER_THREAD_FORM(hipGraphLaunch, _spt)
+PTRKIND_PER_THREAD_FORM(hipLaunchHostFunc, _spt)
+
 }  // namespace ptrkind::emulator::hip

@@ -4,6 +4,7 @@
 #include <set>
 #include <utility>
 
+#include "testing/emulator/core/ipc.hpp"
 #include "testing/emulator/rocm/hsa.hpp"
 
 namespace ptrkind::emulator::hsa {
@@ -11,11 +12,7 @@ namespace {
 
 constexpr unsigned kHipFineGrained = 1;
 
-struct ExportedMemory {  // hsa_amd_ipc_memory_t, which is only 4-byte aligned
-  uint64_t base;
-  uint64_t id;
-  uint64_t unused[2];
-};
+constexpr size_t kHandleSize = 32;  // of an hsa_amd_ipc_memory_t
 
 // Locks that overlap an entry of the table, which holds one entry for each address.
 std::multiset<uintptr_t> &nested_locks() {
@@ -175,25 +172,25 @@ int hsa_memory_copy(void *dst, const void *src, size_t size) {
 
 int hsa_amd_ipc_memory_create(void *ptr, size_t /*size*/, void *out) {
   return kernel_call(__func__, [&] {
-    const Allocation *allocation = find_base(kHsa, to_address(ptr));
+    Allocation *allocation = find_base(kHsa, to_address(ptr));
     if (out == nullptr || allocation == nullptr || allocation->origin != Origin::kPlain ||
         allocation->place == Place::kManaged) {
       return kInvalidArgument;
     }
-    const ExportedMemory exported{allocation->base, allocation->id, {}};
-    std::memcpy(out, &exported, sizeof exported);
-    return kSuccess;
+    const SharedMemory *memory = export_allocation(*allocation, allocation->size);
+    return write_handle(out, memory, kHandleSize) ? kSuccess : kOutOfResources;
   });
 }
 
 int hsa_amd_ipc_memory_attach(const void *handle, size_t /*size*/, uint32_t /*count*/,
                               const Agent * /*agents*/, void **out) {
   return kernel_call(__func__, [&] {
-    ExportedMemory exported{};
-    if (handle != nullptr) std::memcpy(&exported, handle, sizeof exported);
-    const Allocation *source = find_exported(kHsa, exported.base, exported.id);
-    if (source == nullptr || out == nullptr) return kInvalidArgument;
-    const Allocation *opened = open_exported(*source, kHsa, source->device);
+    if (handle == nullptr || out == nullptr) return kInvalidArgument;
+    IpcHandle whole{};
+    std::memcpy(&whole, handle, kHandleSize);
+    const auto memory = SharedMemory::open(whole, kHsa, Type::kPhysical);
+    if (memory == nullptr) return kInvalidArgument;
+    const Allocation *opened = import_allocation(memory, kHsa, memory->label().device);
     return opened == nullptr ? kOutOfResources : put(out, opened->base);
   });
 }

@@ -1,7 +1,7 @@
 // The slice of Level Zero that the emulated driver implements.
 #pragma once
 
-#include "testing/emulator/core/memory.hpp"
+#include "testing/emulator/core/ipc.hpp"
 
 // clang-format off
 #define PTRKIND_EMULATOR_ZE_CONSTANTS(X) \
@@ -35,6 +35,11 @@
   X(kPoolIsShared,       ZE_EVENT_POOL_FLAG_IPC, 2) \
   X(kAccessNone,         ZE_MEMORY_ACCESS_ATTRIBUTE_NONE, 0) \
   X(kAccessReadWrite,    ZE_MEMORY_ACCESS_ATTRIBUTE_READWRITE, 1) \
+  X(kStypeImportFd,      ZE_STRUCTURE_TYPE_EXTERNAL_MEMORY_IMPORT_FD, 0x19) \
+  X(kStypeExportFd,      ZE_STRUCTURE_TYPE_EXTERNAL_MEMORY_EXPORT_FD, 0x1a) \
+  X(kExternalDmaBuf,     ZE_EXTERNAL_MEMORY_TYPE_FLAG_DMA_BUF, 2) \
+  X(kIpcMemory,          ZE_IPC_PROPERTY_FLAG_MEMORY, 1) \
+  X(kIpcEventPool,       ZE_IPC_PROPERTY_FLAG_EVENT_POOL, 2) \
   X(kTypeUnknown,        ZE_MEMORY_TYPE_UNKNOWN, 0) \
   X(kTypeHost,           ZE_MEMORY_TYPE_HOST, 1) \
   X(kTypeDevice,         ZE_MEMORY_TYPE_DEVICE, 2) \
@@ -53,19 +58,28 @@
   X(driver, zeDriverGet, pfnGet, 0, 0, (uint32_t *count, Handle *out)) \
   X(driver, zeDriverGetApiVersion, pfnGetApiVersion, 1, 0, (Handle driver, int *out)) \
   X(driver, zeDriverGetProperties, pfnGetProperties, 2, 0, (Handle driver, DriverProperties *out)) \
+  X(driver, zeDriverGetIpcProperties, pfnGetIpcProperties, 3, 0, (Handle driver, Description *out)) \
   X(driver, zeDriverGetExtensionProperties, pfnGetExtensionProperties, 4, 0, (Handle driver, uint32_t *count, void *out)) \
   X(driver, zeDriverGetExtensionFunctionAddress, pfnGetExtensionFunctionAddress, 5, 1, (Handle driver, const char *name, void **out)) \
+  X(driver, zeDriverGetLastErrorDescription, pfnGetLastErrorDescription, 6, 6, (Handle driver, const char **out)) \
   X(device, zeDeviceGet, pfnGet, 0, 0, (Handle driver, uint32_t *count, Handle *out)) \
   X(device, zeDeviceGetSubDevices, pfnGetSubDevices, 1, 0, (Handle device, uint32_t *count, Handle *out)) \
   X(device, zeDeviceGetProperties, pfnGetProperties, 2, 0, (Handle device, DeviceProperties *out)) \
+  X(device, zeDeviceGetComputeProperties, pfnGetComputeProperties, 3, 0, (Handle device, ComputeProperties *out)) \
   X(device, zeDeviceGetCommandQueueGroupProperties, pfnGetCommandQueueGroupProperties, 5, 0, (Handle device, uint32_t *count, QueueGroup *out)) \
+  X(device, zeDeviceGetMemoryProperties, pfnGetMemoryProperties, 6, 0, (Handle device, uint32_t *count, MemoryProperties *out)) \
   X(device, zeDeviceGetMemoryAccessProperties, pfnGetMemoryAccessProperties, 7, 0, (Handle device, AccessProperties *out)) \
+  X(device, zeDeviceGetExternalMemoryProperties, pfnGetExternalMemoryProperties, 10, 0, (Handle device, ExternalProperties *out)) \
   X(device, zeDeviceGetP2PProperties, pfnGetP2PProperties, 11, 0, (Handle device, Handle peer, Description *out)) \
   X(device, zeDeviceCanAccessPeer, pfnCanAccessPeer, 12, 0, (Handle device, Handle peer, uint8_t *out)) \
+  X(device, zeDeviceGetStatus, pfnGetStatus, 13, 0, (Handle device)) \
   X(device, zeDevicePciGetPropertiesExt, pfnPciGetPropertiesExt, 17, 3, (Handle device, PciProperties *out)) \
   X(context, zeContextCreate, pfnCreate, 0, 0, (Handle driver, const Description *description, Resource **out)) \
   X(context, zeContextDestroy, pfnDestroy, 1, 0, (Resource *context)) \
+  X(context, zeContextGetStatus, pfnGetStatus, 2, 0, (Resource *context)) \
   X(context, zeContextMakeMemoryResident, pfnMakeMemoryResident, 4, 0, (Resource *context, Handle device, void *ptr, size_t size)) \
+  X(context, zeContextEvictMemory, pfnEvictMemory, 5, 0, (Resource *context, Handle device, void *ptr, size_t size)) \
+  X(context, zeContextCreateEx, pfnCreateEx, 8, 1, (Handle driver, const Description *description, uint32_t count, Handle *devices, Resource **out)) \
   X(mem, zeMemAllocShared, pfnAllocShared, 0, 0, (Resource *context, const Description *on_device, const Description *on_host, size_t size, size_t alignment, Handle device, void **out)) \
   X(mem, zeMemAllocDevice, pfnAllocDevice, 1, 0, (Resource *context, const Description *description, size_t size, size_t alignment, Handle device, void **out)) \
   X(mem, zeMemAllocHost, pfnAllocHost, 2, 0, (Resource *context, const Description *description, size_t size, size_t alignment, void **out)) \
@@ -101,6 +115,8 @@
   X(command_list, zeCommandListAppendSignalEvent, pfnAppendSignalEvent, 18, 0, (Resource *list, Resource *event)) \
   X(command_list, zeCommandListAppendWaitOnEvents, pfnAppendWaitOnEvents, 19, 0, (Resource *list, uint32_t wait_count, Resource **waits)) \
   X(command_list, zeCommandListAppendEventReset, pfnAppendEventReset, 20, 0, (Resource *list, Resource *event)) \
+  X(command_list, zeCommandListAppendLaunchKernel, pfnAppendLaunchKernel, 22, 0, (Resource *list, Resource *kernel, const void *groups, Resource *signal, uint32_t wait_count, Resource **waits)) \
+  X(command_list, zeCommandListAppendLaunchCooperativeKernel, pfnAppendLaunchCooperativeKernel, 23, 0, (Resource *list, Resource *kernel, const void *groups, Resource *signal, uint32_t wait_count, Resource **waits)) \
   X(command_list, zeCommandListHostSynchronize, pfnHostSynchronize, 28, 6, (Resource *list, uint64_t timeout)) \
   X(command_queue, zeCommandQueueCreate, pfnCreate, 0, 0, (Resource *context, Handle device, const QueueDescription *description, Resource **out)) \
   X(command_queue, zeCommandQueueDestroy, pfnDestroy, 1, 0, (Resource *queue)) \
@@ -113,13 +129,24 @@
   X(fence, zeFenceReset, pfnReset, 4, 0, (Resource *fence)) \
   X(event_pool, zeEventPoolCreate, pfnCreate, 0, 0, (Resource *context, const EventPoolDescription *description, uint32_t device_count, Handle *devices, Resource **out)) \
   X(event_pool, zeEventPoolDestroy, pfnDestroy, 1, 0, (Resource *pool)) \
+  X(event_pool, zeEventPoolGetIpcHandle, pfnGetIpcHandle, 2, 0, (Resource *pool, void *out)) \
+  X(event_pool, zeEventPoolOpenIpcHandle, pfnOpenIpcHandle, 3, 0, (Resource *context, IpcHandle handle, Resource **out)) \
+  X(event_pool, zeEventPoolCloseIpcHandle, pfnCloseIpcHandle, 4, 0, (Resource *pool)) \
   X(event, zeEventCreate, pfnCreate, 0, 0, (Resource *pool, const EventDescription *description, Resource **out)) \
   X(event, zeEventDestroy, pfnDestroy, 1, 0, (Resource *event)) \
   X(event, zeEventHostSignal, pfnHostSignal, 2, 0, (Resource *event)) \
   X(event, zeEventHostSynchronize, pfnHostSynchronize, 3, 0, (Resource *event, uint64_t timeout)) \
   X(event, zeEventQueryStatus, pfnQueryStatus, 4, 0, (Resource *event)) \
   X(event, zeEventHostReset, pfnHostReset, 5, 0, (Resource *event)) \
-  X(module, zeModuleCreate, pfnCreate, 0, 0, (Resource *context, Handle device, const void *description, Resource **out, void **log)) \
+  X(kernel, zeKernelCreate, pfnCreate, 0, 0, (Resource *module, const KernelDescription *description, Resource **out)) \
+  X(kernel, zeKernelDestroy, pfnDestroy, 1, 0, (Resource *kernel)) \
+  X(kernel, zeKernelSetGroupSize, pfnSetGroupSize, 3, 0, (Resource *kernel, uint32_t x, uint32_t y, uint32_t z)) \
+  X(kernel, zeKernelSuggestGroupSize, pfnSuggestGroupSize, 4, 0, (Resource *kernel, uint32_t x, uint32_t y, uint32_t z, uint32_t *out_x, uint32_t *out_y, uint32_t *out_z)) \
+  X(kernel, zeKernelSetArgumentValue, pfnSetArgumentValue, 6, 0, (Resource *kernel, uint32_t index, size_t size, const void *value)) \
+  X(kernel, zeKernelSetIndirectAccess, pfnSetIndirectAccess, 7, 0, (Resource *kernel, uint32_t flags)) \
+  X(module_build_log, zeModuleBuildLogDestroy, pfnDestroy, 0, 0, (Resource *log)) \
+  X(module_build_log, zeModuleBuildLogGetString, pfnGetString, 1, 0, (Resource *log, size_t *size, char *out)) \
+  X(module, zeModuleCreate, pfnCreate, 0, 0, (Resource *context, Handle device, const void *description, Resource **out, Resource **log)) \
   X(module, zeModuleDestroy, pfnDestroy, 1, 0, (Resource *module)) \
   X(module, zeModuleGetGlobalPointer, pfnGetGlobalPointer, 4, 0, (Resource *module, const char *name, size_t *size, void **out))
 // clang-format on
@@ -182,6 +209,49 @@ struct EventDescription {
   const void *next;
   uint32_t index;
   uint32_t scopes[2];
+};
+
+struct KernelDescription {
+  int stype;
+  const void *next;
+  uint32_t flags;
+  const char *name;
+};
+
+// Of an import, or of an export.
+struct ExternalDescriptor {
+  int stype;
+  const void *next;
+  uint32_t flags;
+  int descriptor;
+};
+
+struct ExternalProperties {
+  int stype;
+  void *next;
+  uint32_t memory_import;
+  uint32_t memory_export;
+  uint32_t images[2];
+};
+
+struct ComputeProperties {
+  int stype;
+  void *next;
+  uint32_t max_group_size[4];  // in all, then in each dimension
+  uint32_t max_groups[3];
+  uint32_t local_memory;
+  uint32_t subgroup_count;
+  uint32_t subgroup_sizes[8];
+};
+
+struct MemoryProperties {
+  int stype;
+  void *next;
+  uint32_t flags;
+  uint32_t clock_rate;
+  uint32_t bus_width;
+  uint64_t size;
+  char name[256];
 };
 
 struct Region {

@@ -155,6 +155,16 @@ int zeDriverGetProperties(Handle driver, DriverProperties *out) {
   });
 }
 
+int zeDriverGetIpcProperties(Handle driver, Description *out) {
+  return driver_call(__func__, driver, out,
+                     [&] { return put(&out->flags, kIpcMemory | kIpcEventPool); });
+}
+
+int zeDriverGetLastErrorDescription(Handle driver, const char **out) {
+  return driver_call(__func__, driver, out,
+                     [&] { return put(out, std::exchange(state_of(kZe).last_explanation, "")); });
+}
+
 int zeDriverGetExtensionProperties(Handle driver, uint32_t *count, void * /*out*/) {
   return driver_call(__func__, driver, count, [&] { return put(count, 0); });
 }
@@ -218,6 +228,40 @@ int zeDeviceGetCommandQueueGroupProperties(Handle device, uint32_t *count, Queue
   });
 }
 
+int zeDeviceGetComputeProperties(Handle device, ComputeProperties *out) {
+  return device_call(__func__, device, out, [&](int /*index*/) {
+    *out = {out->stype,
+            out->next,
+            {1024, 1024, 1024, 1024},
+            {UINT32_MAX, UINT32_MAX, UINT32_MAX},
+            64 << 10,
+            2,
+            {16, 32}};
+    return kSuccess;
+  });
+}
+
+int zeDeviceGetMemoryProperties(Handle device, uint32_t *count, MemoryProperties *out) {
+  return device_call(__func__, device, count, [&](int /*index*/) {
+    if (*count != 0 && out != nullptr)
+      *out = {out->stype, out->next, 0, 1600, 4096, kDeviceMemoryBytes, "HBM"};
+    return put(count, 1);
+  });
+}
+
+int zeDeviceGetExternalMemoryProperties(Handle device, ExternalProperties *out) {
+  return device_call(__func__, device, out, [&](int /*index*/) {
+    *out = {out->stype, out->next, kExternalDmaBuf, kExternalDmaBuf, {}};
+    return kSuccess;
+  });
+}
+
+int zeDeviceGetStatus(Handle device) {
+  return device_call(__func__, device, device, [](int /*index*/) {
+    return in_state(kZe, PTRKIND_EMULATOR_STICKY_ERROR) ? kDeviceLost : kSuccess;
+  });
+}
+
 int zeDeviceGetMemoryAccessProperties(Handle device, AccessProperties *out) {
   return device_call(__func__, device, out, [&](int /*index*/) {
     *out = {out->stype, out->next, kCapReadWrite, kCapReadWrite, kCapReadWrite, 0, 0};
@@ -263,6 +307,16 @@ int zeContextCreate(Handle driver, const Description *description, Resource **ou
     if (description == nullptr) return kInvalidPointer;
     return put(out, create_resource(kZe, Type::kContext, driver->device));
   });
+}
+
+// Such a context sees every device all the same.
+int zeContextCreateEx(Handle driver, const Description *description, uint32_t /*count*/,
+                      Handle * /*devices*/, Resource **out) {
+  return zeContextCreate(driver, description, out);
+}
+
+int zeContextGetStatus(Resource *context) {
+  return call_on(__func__, Type::kContext, context, [] { return kSuccess; });
 }
 
 int zeContextDestroy(Resource *context) {

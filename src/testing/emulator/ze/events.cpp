@@ -1,5 +1,7 @@
 // Events and fences.
 #include <algorithm>
+#include <iterator>
+#include <vector>
 
 #include "testing/emulator/ze/driver.hpp"
 
@@ -7,9 +9,18 @@ namespace ptrkind::emulator::ze {
 namespace {
 
 struct EventPool {
-  std::shared_ptr<std::atomic<uint64_t>[]> counters;
-  uint32_t count = 0;
+  std::vector<Signal> signals;
+  bool is_imported = false;
 };
+
+Resource *create_shared_pool(Resource *context, const std::shared_ptr<SharedMemory> &memory) {
+  Resource *pool = create_child(context, Type::kEventPool, 0);
+  pool->shared = memory;
+  for (size_t i = 0; i < count_signals(*memory); ++i) {
+    detail_of<EventPool>(pool).signals.push_back(shared_signal(memory, i));
+  }
+  return pool;
+}
 
 int query_call(const char *function, Type type, Resource *event) {
   return call_on(function, type, event, [&] {
@@ -46,25 +57,47 @@ int zeEventPoolCreate(Resource *context, const EventPoolDescription *description
   return call_on(__func__, Type::kContext, context, [&] {
     if (description == nullptr || out == nullptr) return kInvalidPointer;
     if (description->count == 0 || (device_count != 0 && devices == nullptr)) return kInvalidSize;
+    if ((description->flags & kPoolIsShared) != 0) {
+      const auto memory = create_shared_signals(kZe, Type::kEventPool, description->count);
+      return memory == nullptr ? kOutOfHostMemory : put(out, create_shared_pool(context, memory));
+    }
     *out = create_child(context, Type::kEventPool, 0);
-    EventPool &pool = detail_of<EventPool>(*out);
-    pool.counters.reset(new std::atomic<uint64_t>[description->count]());
-    pool.count = description->count;
+    std::generate_n(std::back_inserter(detail_of<EventPool>(*out).signals), description->count,
+                    Signal::create);
     return kSuccess;
   });
 }
 
 int zeEventPoolDestroy(Resource *pool) { return destroy_call(__func__, Type::kEventPool, pool); }
 
+int zeEventPoolGetIpcHandle(Resource *pool, void *out) {
+  return call_on(__func__, Type::kEventPool, pool, [&] {
+    if (out == nullptr) return kInvalidPointer;
+    return write_handle(out, pool->shared.get()) ? kSuccess : kUnsupportedFeature;
+  });
+}
+
+int zeEventPoolOpenIpcHandle(Resource *context, IpcHandle handle, Resource **out) {
+  return call_on(__func__, Type::kContext, context, [&] {
+    const auto memory = SharedMemory::open(handle, kZe, Type::kEventPool);
+    if (memory == nullptr || out == nullptr) return kInvalidArgument;
+    *out = create_shared_pool(context, memory);
+    return put(&detail_of<EventPool>(*out).is_imported, true);
+  });
+}
+
+int zeEventPoolCloseIpcHandle(Resource *pool) {
+  return destroy_call(__func__, Type::kEventPool, pool);
+}
+
 int zeEventCreate(Resource *pool, const EventDescription *description, Resource **out) {
   return call_on(__func__, Type::kEventPool, pool, [&] {
     if (description == nullptr || out == nullptr) return kInvalidPointer;
     const EventPool &slots = detail_of<EventPool>(pool);
-    if (description->index >= slots.count) return kInvalidArgument;
+    if (description->index >= slots.signals.size()) return kInvalidArgument;
     *out = create_resource(kZe, Type::kEvent, 0);
-    Signal &signal = detail_of<Signal>(*out);
-    signal.counter = {slots.counters, &slots.counters[description->index]};
-    lower(signal);
+    detail_of<Signal>(*out) = slots.signals[description->index];
+    if (!slots.is_imported) lower(signal_of(*out));
     return kSuccess;
   });
 }

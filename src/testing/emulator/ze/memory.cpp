@@ -1,6 +1,5 @@
 // Level Zero's allocators, and what it says about a pointer.
 #include <algorithm>
-#include <cstring>
 #include <utility>
 #include <vector>
 
@@ -112,6 +111,44 @@ int adopt(Allocation request, const void *ptr) {
                      register_memory(std::move(request), base) != nullptr);
 }
 
+const SharedMemory *export_memory(Allocation *allocation) {
+  const bool is_intel = emulated_release().intel != 0;
+  if (allocation == nullptr || allocation->freed ||
+      (allocation->origin != Origin::kPlain && allocation->origin != Origin::kIpc) ||
+      (allocation->place == Place::kManaged && !is_intel)) {
+    return nullptr;
+  }
+  size_t size = allocation->size;  // Intel's driver shares a whole buffer, which may be a pool.
+  if (is_intel && allocation->place == Place::kDevice) {
+    size = round_up(size, (allocation->flags & kPooled) != 0 ? kPoolSize : granularity(kZe));
+  }
+  return export_allocation(*allocation, size);
+}
+
+int import_memory(Resource *context, Handle device, const IpcHandle &handle, Origin origin,
+                  void **out) {
+  if (!is_device_of(context->device, device)) return kInvalidHandle;
+  auto memory = SharedMemory::open(handle, kZe, Type::kPhysical);
+  if (memory == nullptr || out == nullptr) return kInvalidArgument;
+  Allocation *opened = import_allocation(std::move(memory), kZe, device->device, origin);
+  if (opened == nullptr) return kOutOfDeviceMemory;
+  assign(*opened, context);
+  return put(out, to_pointer(opened->base));
+}
+
+ExternalDescriptor *find_extension(const void *next, int stype) {
+  auto *extension = static_cast<ExternalDescriptor *>(const_cast<void *>(next));
+  return extension == nullptr || extension->stype == stype ? extension
+                                                           : find_extension(extension->next, stype);
+}
+
+int residency_call(const char *function, Resource *context, Handle device, void *ptr, size_t size) {
+  return call_on(function, Type::kContext, context, [&] {
+    return succeeds_if(is_device_of(context->device, device) && look_up(context, ptr) != nullptr &&
+                       is_valid_range(to_address(ptr), size));
+  });
+}
+
 template <typename Body>
 int context_call(const char *function, Resource *context, Body body) {
   return call_on(function, Type::kContext, context, body);
@@ -157,9 +194,14 @@ Allocation *find_import(Handle driver, const void *ptr) {
 
 }  // namespace
 
-int zeMemAllocDevice(Resource *context, const Description * /*description*/, size_t size,
+int zeMemAllocDevice(Resource *context, const Description *description, size_t size,
                      size_t alignment, Handle device, void **out) {
   return context_call(__func__, context, [&] {
+    const void *extensions = description != nullptr ? description->next : nullptr;
+    if (const ExternalDescriptor *imported = find_extension(extensions, kStypeImportFd)) {
+      return import_memory(context, device, handle_of_descriptor(imported->descriptor),
+                           Origin::kPlain, out);
+    }
     return allocate_in(context, Place::kDevice, size, alignment, device, out);
   });
 }
@@ -197,10 +239,11 @@ int zeMemFreeExt(Resource *context, const Description * /*description*/, void *p
 }
 
 int zeContextMakeMemoryResident(Resource *context, Handle device, void *ptr, size_t size) {
-  return context_call(__func__, context, [&] {
-    return succeeds_if(is_device_of(context->device, device) && look_up(context, ptr) != nullptr &&
-                       is_valid_range(to_address(ptr), size));
-  });
+  return residency_call(__func__, context, device, ptr, size);
+}
+
+int zeContextEvictMemory(Resource *context, Handle device, void *ptr, size_t size) {
+  return residency_call(__func__, context, device, ptr, size);
 }
 
 int zeMemGetAllocProperties(Resource *context, const void *ptr, AllocationProperties *out,
@@ -215,6 +258,11 @@ int zeMemGetAllocProperties(Resource *context, const void *ptr, AllocationProper
     out->page_size = page_size_of(*allocation);
     const bool has_device = !on_host && allocation->device != kNoDevice;
     put(device, has_device ? device_handle(allocation->device) : nullptr);
+    if (ExternalDescriptor *exported = find_extension(out->next, kStypeExportFd)) {
+      const SharedMemory *memory = export_memory(look_up(context, ptr));
+      if (memory == nullptr) return kInvalidArgument;
+      exported->descriptor = memory->handle().descriptor;
+    }
     return kSuccess;
   });
 }
@@ -234,37 +282,19 @@ int zeMemGetAddressRange(Resource *context, const void *ptr, void **base, size_t
 
 int zeMemGetIpcHandle(Resource *context, const void *ptr, void *out) {
   return context_call(__func__, context, [&] {
-    const Allocation *allocation = look_up(context, ptr);
-    if (out == nullptr || allocation == nullptr || allocation->origin != Origin::kPlain ||
-        (allocation->place == Place::kManaged && emulated_release().intel == 0)) {
-      return kInvalidArgument;
-    }
-    const IpcHandle handle{allocation->base, allocation->id, {}};
-    std::memcpy(out, &handle, sizeof handle);
-    return kSuccess;
+    return succeeds_if(out != nullptr && write_handle(out, export_memory(look_up(context, ptr))));
   });
 }
 
+// A handle stays valid until its memory is freed.
 int zeMemPutIpcHandle(Resource *context, IpcHandle handle) {
-  return releasing_call(__func__, context, [&] { return succeeds_if(handle.base != 0); });
+  return releasing_call(__func__, context, [&] { return succeeds_if(handle.key != 0); });
 }
 
 int zeMemOpenIpcHandle(Resource *context, Handle device, IpcHandle handle, uint32_t /*flags*/,
                        void **out) {
-  return context_call(__func__, context, [&] {
-    if (!is_device_of(context->device, device)) return kInvalidHandle;
-    const Allocation *source = find_exported(kZe, handle.base, handle.id);
-    if (source == nullptr || out == nullptr) return kInvalidArgument;
-    Allocation whole = *source;  // Intel's driver shares a whole buffer, which may be a pool.
-    if (emulated_release().intel != 0 && source->place == Place::kDevice) {
-      whole.size =
-          round_up(whole.size, (whole.flags & kPooled) != 0 ? kPoolSize : granularity(kZe));
-    }
-    Allocation *opened = open_exported(whole, kZe, device->device);
-    if (opened == nullptr) return kOutOfDeviceMemory;
-    assign(*opened, context);
-    return put(out, to_pointer(opened->base));
-  });
+  return context_call(__func__, context,
+                      [&] { return import_memory(context, device, handle, Origin::kIpc, out); });
 }
 
 int zeMemCloseIpcHandle(Resource *context, const void *ptr) {

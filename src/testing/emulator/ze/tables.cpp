@@ -59,10 +59,11 @@ PTRKIND_TABLE(zeGetFence, "fence")
 PTRKIND_TABLE(zeGetEventPool, "event_pool")
 PTRKIND_TABLE(zeGetEvent, "event")
 PTRKIND_TABLE(zeGetModule, "module")
+PTRKIND_TABLE(zeGetModuleBuildLog, "module_build_log")
+PTRKIND_TABLE(zeGetKernel, "kernel")
 
 // Loader 1.8 refuses a driver that lacks any of these.
-PTRKIND_EMPTY(zeGetImage) PTRKIND_EMPTY(zeGetKernel)
-PTRKIND_EMPTY(zeGetModuleBuildLog) PTRKIND_EMPTY(zeGetSampler)
+PTRKIND_EMPTY(zeGetImage) PTRKIND_EMPTY(zeGetSampler)
 PTRKIND_EMPTY(zesGetDevice) PTRKIND_EMPTY(zesGetDiagnostics)
 PTRKIND_EMPTY(zesGetDriver) PTRKIND_EMPTY(zesGetEngine)
 PTRKIND_EMPTY(zesGetFabricPort) PTRKIND_EMPTY(zesGetFan)

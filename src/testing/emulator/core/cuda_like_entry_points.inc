@@ -41,7 +41,7 @@ int ENTRY(StreamAddCallback)(Resource *stream, StreamCallback callback, void *da
   });
 }
 
-int ENTRY(LaunchHostFunc)(Resource *stream, void (*function)(void *), void *data) {
+int ENTRY(LaunchHostFunc)(Resource *stream, HostFunction function, void *data) {
   return stream_call(__func__, stream, [&](const Queue &queue) {
     return launch_host_function(queue, function, data);
   });
@@ -114,6 +114,76 @@ int ENTRY(GraphDestroy)(Resource *graph) {
   return call(
       __func__, kNeedsToDestroy, [&] { return destroy_handle(kDriver, Type::kGraph, graph); },
       Effect::kReleases);
+}
+
+int ENTRY(IpcGetMemHandle)(IpcHandle *out, void *ptr) {
+  return call(__func__, kNeedsContext, [&] { return export_memory(kDriver, out, ptr); });
+}
+
+int ENTRY_V2(IpcOpenMemHandle)(void **out, IpcHandle handle, unsigned /*flags*/) {
+  return call(__func__, kNeedsContext, [&] { return open_memory(current_context(), out, handle); });
+}
+
+int ENTRY(IpcCloseMemHandle)(void *ptr) {
+  return call(
+      __func__, kNeedsHandle, [&] { return close_imported(kDriver, ptr); }, Effect::kReleases);
+}
+
+int ENTRY(IpcGetEventHandle)(IpcHandle *out, Resource *event) {
+  return call(__func__, kNeedsHandle, [&] { return export_event(kDriver, out, event); });
+}
+
+int ENTRY(IpcOpenEventHandle)(Resource **out, IpcHandle handle) {
+  return call(__func__, kNeedsContext, [&] { return open_event(current_context(), out, handle); });
+}
+
+int ENTRY(MemExportToShareableHandle)(int *out, Resource *physical, int handle_type,
+                                      uint64_t /*flags*/) {
+  return call(__func__, kNeedsHandle,
+              [&] { return export_descriptor(kDriver, out, physical, handle_type); });
+}
+
+int ENTRY(MemImportFromShareableHandle)(Resource **out, intptr_t descriptor, int handle_type) {
+  return call(__func__, kNeedsHandle,
+              [&] { return import_descriptor(kDriver, out, descriptor, handle_type); });
+}
+
+int ENTRY_V2(MemGetInfo)(size_t *free, size_t *total) {
+  return call(__func__, kNeedsContext,
+              [&] { return memory_info(*current_context(), free, total); });
+}
+
+int ENTRY(MemAdvise)(const void *ptr, size_t size, int /*advice*/, int /*ordinal*/) {
+  return call(__func__, kNeedsContext, [&] { return advise(kDriver, ptr, size); });
+}
+
+int ENTRY(StreamAttachMemAsync)(Resource *stream, const void *ptr, size_t size,
+                                unsigned /*flags*/) {
+  return stream_call(__func__, stream,
+                     [&](const Queue & /*queue*/) { return advise(kDriver, ptr, size); });
+}
+
+int ENTRY(DeviceGetMemPool)(Resource **out, int ordinal) {
+  return call(__func__, kNeedsNoDevice, [&] { return default_pool(kDriver, out, ordinal); });
+}
+
+int ENTRY(MemPoolSetAttribute)(Resource *pool, int attribute, const void *value) {
+  return call(__func__, kNeedsHandle,
+              [&] { return set_pool_attribute(kDriver, pool, attribute, value); });
+}
+
+int ENTRY(MemPoolGetAttribute)(Resource *pool, int attribute, void *out) {
+  return call(__func__, kNeedsHandle,
+              [&] { return get_pool_attribute(kDriver, pool, attribute, out); });
+}
+
+int ENTRY(DeviceGetByPCIBusId)(int *out, const char *address) {
+  return call(__func__, kNeedsNoDevice,
+              [&] { return device_by_pci_address(kDriver, out, address); });
+}
+
+int ENTRY(ModuleGetFunction)(const void **out, Resource *module, const char *name) {
+  return call(__func__, kNeedsContext, [&] { return module_function(kDriver, out, module, name); });
 }
 
 }  // extern "C"
