@@ -3,9 +3,7 @@ project(ptrkind VERSION 1.1.0 LANGUAGES C CXX
         DESCRIPTION "Tells host, pinned, managed and device memory apart")
 
 option(BUILD_SHARED_LIBS "Build shared libraries" ${PROJECT_IS_TOP_LEVEL})
-option(PTRKIND_WITH_CUDA "Build the CUDA backend" ON)
-option(PTRKIND_WITH_HIP "Build the ROCm backend" ON)
-option(PTRKIND_WITH_ZE "Build the Level Zero backend" ON)
+option(PTRKIND_READ_LOADER_DATA "Read three words of glibc's private loader data" ON)
 option(PTRKIND_BUILD_TOOLS "Build the emulators, ptrkind::testing and the command"
        ${PROJECT_IS_TOP_LEVEL})
 option(PTRKIND_BUILD_BENCHMARKS "Build the benchmarks" OFF)
@@ -35,6 +33,7 @@ endif()
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 include(GNUInstallDirs)
 include(PtrkindTargets)
+include(PtrkindVendors)
 find_package(Threads REQUIRED)
 
 add_subdirectory(src)

@@ -1,31 +1,20 @@
 // Which backends the transfer library is built with.
 #include "transfer_backend.hpp"
+#include "transfer_list.hpp"
 
 namespace ptrkind::transfer {
 
-namespace cuda {
-extern const Operations kOperations;
-}
-namespace hip {
-extern const Operations kOperations;
-}
-namespace ze {
-extern const Operations kOperations;
-}
-
-const Operations *operations_of(ptrkind_backend backend) {
-  switch (backend) {
-#if PTRKIND_WITH_CUDA
-    case PTRKIND_BACKEND_CUDA: return &cuda::kOperations;
-#endif
-#if PTRKIND_WITH_HIP
-    case PTRKIND_BACKEND_HIP: return &hip::kOperations;
-#endif
-#if PTRKIND_WITH_ZE
-    case PTRKIND_BACKEND_ZE: return &ze::kOperations;
-#endif
-    default: return nullptr;
+#define PTRKIND_DECLARE(name, id)      \
+  namespace name {                     \
+  extern const Operations kOperations; \
   }
+PTRKIND_TRANSFER_VENDORS(PTRKIND_DECLARE)
+
+const Operations *operations_of([[maybe_unused]] ptrkind_backend backend) {
+#define PTRKIND_MATCH(name, id) \
+  if (backend == (id)) return &name::kOperations;
+  PTRKIND_TRANSFER_VENDORS(PTRKIND_MATCH)
+  return nullptr;
 }
 
 }  // namespace ptrkind::transfer

@@ -1,40 +1,31 @@
-// The list of vendors: the one place that knows which backends are built.
+// The vendors of vendors.cmake, as the core sees them.
 #pragma once
 
-#include "backend.hpp"
-#include "cuda/cuda.hpp"
-#include "hip/hip.hpp"
-#include "ze/ze.hpp"
+#include <iterator>
+
+#include "runtime.hpp"
+#include "vendor_list.hpp"
 
 namespace ptrkind {
 
-// In the order of their ids. Known at compile time, so that queries call the backends directly.
-constexpr size_t kVendorCount = 3;
-inline constexpr Vendor kVendors[kVendorCount] = {
-    {PTRKIND_BACKEND_CUDA, cuda::recognize, "libcuda.so.1",
-#if PTRKIND_WITH_CUDA
-     &cuda::kBackend
-#else
-     nullptr
-#endif
-    },
-    {PTRKIND_BACKEND_HIP, hip::recognize, "libhsa-runtime64.so.1",
-#if PTRKIND_WITH_HIP
-     &hip::kBackend
-#else
-     nullptr
-#endif
-    },
-    {PTRKIND_BACKEND_ZE, ze::recognize, "libze_loader.so.1",
-#if PTRKIND_WITH_ZE
-     &ze::kBackend
-#else
-     nullptr
-#endif
-    }};
+struct Vendor : Traits {
+  ptrkind_backend id;
+  Create *create;  // both null if the backend is compiled out
+  Start *start;
+};
+
+#define PTRKIND_VENDOR(name, id, is_built)                                            \
+  {name::kTraits, static_cast<ptrkind_backend>(id), (is_built) ? name::create : nullptr, \
+   (is_built) ? name::start : nullptr},
+inline constexpr Vendor kVendors[] = {PTRKIND_VENDORS(PTRKIND_VENDOR)};
+static_assert(std::size(kVendors) < PTRKIND_BACKEND_OTHER);
 
 inline const Vendor *find_vendor(ptrkind_backend id) {
-  return id >= 1 && id <= kVendorCount ? &kVendors[id - 1] : nullptr;
+  return id >= 1 && id <= std::size(kVendors) ? &kVendors[id - 1] : nullptr;
 }
+
+// A set of vendors holds bit_of(id).
+constexpr unsigned bit_of(ptrkind_backend backend) { return 1U << backend; }
+constexpr unsigned kAllVendors = ~0U;
 
 }  // namespace ptrkind

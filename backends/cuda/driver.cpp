@@ -4,27 +4,9 @@
 
 #include <ptrkind/detail/text.h>
 
-#include "cuda/mapping.hpp"
-
 namespace ptrkind::cuda {
 
-Binding<Api> binding;
-std::atomic<bool> was_active{false};
-
 namespace {
-
-// After a failed cuInit the driver says only "not initialised", so the reason is kept.
-std::atomic<int> init_result{kSuccess};
-
-// The pointer query serves as the probe, since it is the one call that every driver has.
-int probe() {
-  int attribute = kPointerType;
-  uint64_t type = 0;
-  void *slot = &type;
-  const int result = binding.get()->cuPointerGetAttributes(1, &attribute, &slot,
-                                                           reinterpret_cast<uintptr_t>(&type));
-  return result == kInvalidValue ? kSuccess : result;  // a refusal of plain memory: it is awake
-}
 
 uint32_t capabilities_of(const Api &api, int device) {
   const auto flag = [&](int attribute, uint32_t capability) {
@@ -64,25 +46,35 @@ ptrkind_status status_of_error(int result, bool had_answered) {
   return result == kDeinitialized ? PTRKIND_ERROR_SHUT_DOWN : PTRKIND_ERROR_DRIVER_FAILED;
 }
 
-ptrkind_status bind(Role /*role*/, void *library, const char * /*name*/) {
+Runtime *create(os::Library loaded, RuntimeStorage &storage) {
+  void *library = loaded.handle();
   Api api{library};
   bool complete = true;
   PTRKIND_CUDA_REQUIRED(PTRKIND_FIND_REQUIRED)
   PTRKIND_CUDA_OPTIONAL(PTRKIND_FIND_OPTIONAL)
-  return complete ? binding.publish(api) : PTRKIND_ERROR_MISSING_SYMBOL;
+  return complete ? storage.make<Driver>(api) : nullptr;
 }
 
-bool is_idle() { return !was_active && owns_no_memory(probe()); }
+// The pointer query serves as the probe, since it is the one call that every driver has.
+int Driver::probe() const {
+  int attribute = kPointerType;
+  uint64_t type = 0;
+  void *slot = &type;
+  const int result = api_.cuPointerGetAttributes(1, &attribute, &slot, os::address_of(&type));
+  return result == kInvalidValue ? kSuccess : result;  // a refusal of plain memory: it is awake
+}
 
-void report(ptrkind_backend_info &out) {
-  const Api &api = *binding.get();
+bool Driver::is_idle() { return !was_active_ && owns_no_memory(probe()); }
+
+void Driver::report(ptrkind_backend_info &out) {
+  const Api &api = api_;
   out.library = api.library;
   int version = 0;
   if (api.cuDriverGetVersion != nullptr && api.cuDriverGetVersion(&version) == kSuccess) {
     out.version_major = version / 1000;
     out.version_minor = version % 1000 / 10;
   }
-  const bool had_answered = was_active;
+  const bool had_answered = was_active_;
   int result = probe();
   if (result == kSuccess && api.cuDeviceGetCount != nullptr) {
     result = api.cuDeviceGetCount(&out.device_count);
@@ -93,7 +85,7 @@ void report(ptrkind_backend_info &out) {
   }
   out.failure = status_of_error(result, had_answered);
   out.vendor_code =
-      result == kNotInitialized && init_result != kSuccess ? init_result.load() : result;
+result;
   if (out.failure != PTRKIND_OK) {
     out.state = PTRKIND_STATE_FAILED;
   } else if (out.vendor_code == kStubLibrary) {
@@ -105,8 +97,8 @@ void report(ptrkind_backend_info &out) {
 }
 
 // A CUdevice is its ordinal.
-ptrkind_status describe_device(int32_t ordinal, ptrkind_device_info &out) {
-  const Api &api = *binding.get();
+ptrkind_status Driver::describe_device(int32_t ordinal, ptrkind_device_info &out) {
+  const Api &api = api_;
   if (api.cuDeviceGetName != nullptr &&
       api.cuDeviceGetName(out.name, sizeof out.name - 1, ordinal) != kSuccess) {
     return PTRKIND_ERROR_DRIVER_FAILED;
@@ -124,11 +116,10 @@ ptrkind_status describe_device(int32_t ordinal, ptrkind_device_info &out) {
   return PTRKIND_OK;
 }
 
-ptrkind_status start() {
-  const Api &api = *binding.get();
-  if (api.cuInit == nullptr) return PTRKIND_ERROR_UNDETERMINED;
-  const int result = api.cuInit(0);
-  init_result = result;
+ptrkind_status start(const ptrkind_backend_info &runtime, int32_t &result) {
+  Api api;
+  if (!os::Library(runtime.library).find("cuInit", api.cuInit)) return PTRKIND_ERROR_UNDETERMINED;
+  result = api.cuInit(0);
   if (result == kSuccess) return PTRKIND_OK;
   return result == kNoDevice || result == kStubLibrary ? PTRKIND_ERROR_UNAVAILABLE
                                                        : PTRKIND_ERROR_UNDETERMINED;

@@ -1,18 +1,39 @@
-// The loaded CUDA driver: its state and its devices.
+// A loaded CUDA driver: its state and its devices.
 #pragma once
 
-#include "cuda/abi.hpp"
-#include "cuda/cuda.hpp"
+#include "cuda/mapping.hpp"
 
 namespace ptrkind::cuda {
 
-extern Binding<Api> binding;
+class Driver final : public Runtime {
+ public:
+  explicit Driver(const Api &api) : api_(api) {}
 
-// Set once the driver has answered. If it then says "not initialised", we are in a child that was
-// made without the fork handlers.
-extern std::atomic<bool> was_active;
+  // In pointers.cpp.
+  ptrkind_status classify(const void *ptr, Need need, ptrkind_attr &out) override;
+  ptrkind_status describe(const void *ptr, ptrkind_allocation &out) override;
+  void place(const void *ptr, ptrkind_placement &out) override;
 
-// OK if this result only means that the driver owns no memory. `had_answered` is `was_active`
+  bool is_idle() override;
+  void report(ptrkind_backend_info &out) override;
+  ptrkind_status describe_device(int32_t ordinal, ptrkind_device_info &out) override;
+
+ private:
+  ptrkind_status ask(uint64_t address, Answer &answer, ptrkind_attr &out);
+  ptrkind_status interpret(uint64_t address, int result, bool had_answered, Answer &answer,
+                           ptrkind_attr &out);
+  ptrkind_status check_managed_access(ptrkind_attr &out);
+  [[nodiscard]] int probe() const;
+
+  const Api api_;
+  // Set once the driver has answered. If it then says "not initialised", we are in a child that was
+  // made without the fork handlers.
+  std::atomic<bool> was_active_{false};
+  enum class Access : uint8_t { unasked, concurrent, exclusive };
+  std::atomic<Access> managed_access_[kMaxPeers] = {};
+};
+
+// OK if this result only means that the driver owns no memory. `had_answered` is `was_active_`
 // from before the call: another thread may have initialised the driver since.
 ptrkind_status status_of_error(int result, bool had_answered);
 

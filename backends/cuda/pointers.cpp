@@ -3,16 +3,21 @@
 #include <iterator>
 
 #include "cuda/driver.hpp"
-#include "cuda/mapping.hpp"
 #include "os/address_space.hpp"
 #include "os/base.hpp"
 
 namespace ptrkind::cuda {
 namespace {
 
-ptrkind_status fail_call(ptrkind_attr &out, int result) {
-  return fail(out, PTRKIND_ERROR_DRIVER_FAILED, PTRKIND_BACKEND_CUDA, result);
-}
+int answer_attributes[] = {kPointerType, kPointerContext, kPointerIsManaged, kPointerOrdinal,
+                           kPointerHostAddress};
+
+struct AnswerSlots {
+  void *slots[std::size(answer_attributes)];
+
+  explicit AnswerSlots(Answer &answer)
+      : slots{&answer.type, &answer.context, &answer.managed, &answer.ordinal, &answer.host_address} {}
+};
 
 // For attributes that the plural call is not documented to take.
 bool ask_one(const Api &api, uint64_t address, int attribute, uint64_t &out) {
@@ -49,49 +54,6 @@ int ask_singly(const Api &api, uint64_t address, size_t count, const int *attrib
   return kSuccess;
 }
 
-// Without concurrent access, as on WSL 2 and Jetson, the CPU faults while any kernel runs.
-__attribute__((noinline)) ptrkind_status check_managed_access(const Api &api, ptrkind_attr &out) {
-  enum Access : uint8_t { unasked, concurrent, exclusive };
-  static std::atomic<Access> of_device[kMaxPeers];
-  const int32_t device = out.device < 0 ? 0 : out.device;
-  Access access = device < kMaxPeers ? of_device[device].load() : unasked;
-  if (access == unasked && api.cuDeviceGetAttribute != nullptr) {
-    int value = 0;
-    const int result = api.cuDeviceGetAttribute(&value, kDeviceConcurrent, device);
-    if (result != kSuccess) return fail_call(out, result);
-    access = value != 0 ? concurrent : exclusive;
-    if (device < kMaxPeers) of_device[device] = access;
-  }
-  if (access != concurrent) out = with_flags(out, PTRKIND_FLAG_CPU_DENIED);
-  return PTRKIND_OK;
-}
-
-inline ptrkind_status ask(const Api &api, uint64_t address, Answer &answer, ptrkind_attr &out) {
-  static int attributes[] = {kPointerType, kPointerContext, kPointerIsManaged, kPointerOrdinal,
-                             kPointerHostAddress};
-  void *slots[] = {&answer.type, &answer.context, &answer.managed, &answer.ordinal,
-                   &answer.host_address};
-  const bool had_answered = was_active.load(std::memory_order_acquire);
-  int result = api.cuPointerGetAttributes(std::size(slots), attributes, slots, address);
-  if (__builtin_expect(result != kSuccess, 0)) {
-    if (result == kInvalidValue)
-      result = ask_singly(api, address, std::size(slots), attributes, slots);
-    if (result != kSuccess) {
-      const ptrkind_status status = status_of_error(result, had_answered);
-      out = status == PTRKIND_OK ? kPlainHost : unknown_attr(PTRKIND_BACKEND_CUDA, result);
-      return status;
-    }
-  }
-  if (!had_answered) was_active = true;
-  out = map_answer(answer, address);
-  if (out.kind == PTRKIND_KIND_UNKNOWN) return PTRKIND_ERROR_UNRECOGNIZED;
-  if (out.kind == PTRKIND_KIND_MANAGED) return check_managed_access(api, out);
-  if (needs_access_probe(answer) && !os::is_readable(address)) {
-    out = with_flags(out, PTRKIND_FLAG_CPU_DENIED);
-  }
-  return PTRKIND_OK;
-}
-
 // The range attributes would give the whole reservation.
 void describe_mapping(const Api &api, const void *ptr, ptrkind_allocation &out) {
   const uint64_t address = os::address_of(ptr);
@@ -108,16 +70,65 @@ void describe_mapping(const Api &api, const void *ptr, ptrkind_allocation &out) 
 
 }  // namespace
 
-ptrkind_status classify(const void *ptr, Need /*need*/, ptrkind_attr &out) {
-  Answer answer;
-  return ask(*binding.get(), os::address_of(ptr), answer, out);
+// Without concurrent access, as on WSL 2 and Jetson, the CPU faults while any kernel runs.
+ptrkind_status Driver::check_managed_access(ptrkind_attr &out) {
+  const int32_t device = out.device < 0 ? 0 : out.device;
+  Access access = device < kMaxPeers ? managed_access_[device].load() : Access::unasked;
+  if (access == Access::unasked && api_.cuDeviceGetAttribute != nullptr) {
+    int value = 0;
+    const int result = api_.cuDeviceGetAttribute(&value, kDeviceConcurrent, device);
+    if (result != kSuccess) return fail_call(out, PTRKIND_BACKEND_CUDA, "cuDeviceGetAttribute", result);
+    access = value != 0 ? Access::concurrent : Access::exclusive;
+    if (device < kMaxPeers) managed_access_[device] = access;
+  }
+  if (access != Access::concurrent) out = with_flags(out, PTRKIND_FLAG_CPU_DENIED);
+  return PTRKIND_OK;
 }
 
-ptrkind_status describe(const void *ptr, ptrkind_allocation &out) {
-  const Api &api = *binding.get();
+__attribute__((noinline)) ptrkind_status Driver::interpret(uint64_t address, int result, bool had_answered,
+                                                           Answer &answer, ptrkind_attr &out) {
+  if (result == kInvalidValue) {
+    result = ask_singly(api_, address, std::size(answer_attributes), answer_attributes, AnswerSlots(answer).slots);
+  }
+  if (result != kSuccess) {
+    out = kPlainHost;
+    const ptrkind_status status = status_of_error(result, had_answered);
+    if (status == PTRKIND_OK) return status;
+    return fail_call(out, PTRKIND_BACKEND_CUDA, "cuPointerGetAttributes", result, status);
+  }
+  if (!had_answered) was_active_ = true;
+  out = map_answer(answer, address);
+  if (out.kind == PTRKIND_KIND_UNKNOWN) return PTRKIND_ERROR_UNRECOGNIZED;
+  if (out.kind == PTRKIND_KIND_MANAGED) return check_managed_access(out);
+  if (needs_access_probe(answer) && !os::is_readable(address)) {
+    out = with_flags(out, PTRKIND_FLAG_CPU_DENIED);
+  }
+  return PTRKIND_OK;
+}
+
+inline ptrkind_status Driver::ask(uint64_t address, Answer &answer, ptrkind_attr &out) {
+  const bool had_answered = was_active_.load(std::memory_order_acquire);
+  const int result = api_.cuPointerGetAttributes(std::size(answer_attributes), answer_attributes,
+                                                 AnswerSlots(answer).slots, address);
+  // Plain host and device memory need no more.
+  if (__builtin_expect(result != kSuccess || !had_answered || answer.managed != 0 ||
+                       (answer.type != 0 && answer.type != kTypeDevice), 0)) {
+    return interpret(address, result, had_answered, answer, out);
+  }
+  out = map_answer(answer, address);
+  return PTRKIND_OK;
+}
+
+ptrkind_status Driver::classify(const void *ptr, Need /*need*/, ptrkind_attr &out) {
+  Answer answer;
+  return ask(os::address_of(ptr), answer, out);
+}
+
+ptrkind_status Driver::describe(const void *ptr, ptrkind_allocation &out) {
+  const Api &api = api_;
   const uint64_t address = os::address_of(ptr);
   Answer answer;
-  const ptrkind_status status = ask(api, address, answer, out.attr);
+  const ptrkind_status status = ask(address, answer, out.attr);
   if (status != PTRKIND_OK || out.attr.kind == PTRKIND_KIND_HOST) return status;
 
   uint64_t base = 0;
@@ -131,7 +142,7 @@ ptrkind_status describe(const void *ptr, ptrkind_allocation &out) {
   int result = api.cuPointerGetAttributes(std::size(slots), attributes, slots, address);
   if (result == kInvalidValue)
     result = ask_singly(api, address, std::size(slots), attributes, slots);
-  if (result != kSuccess) return fail_call(out.attr, result);
+  if (result != kSuccess) return fail_call(out.attr, PTRKIND_BACKEND_CUDA, "cuPointerGetAttributes", result);
   out.context = os::pointer_to(answer.context);
   out.id_quality = out.id == 0 ? PTRKIND_ID_NONE : PTRKIND_ID_UNIQUE;
   out.ipc = map_export(legacy_ipc != 0, handle_types);
@@ -155,8 +166,8 @@ ptrkind_status describe(const void *ptr, ptrkind_allocation &out) {
   return PTRKIND_OK;
 }
 
-void place(const void *ptr, ptrkind_placement &out) {
-  const Api &api = *binding.get();
+void Driver::place(const void *ptr, ptrkind_placement &out) {
+  const Api &api = api_;
   AllocationProperties properties{};
   if (can_probe_virtual(api) && ask_virtual(api, os::address_of(ptr), properties) == kSuccess &&
       properties.location.type == kLocationHostNuma) {

@@ -27,10 +27,6 @@ Handles pools_of(const hsa::Api &api, hsa::Handle agent) {
   return pools;
 }
 
-const Agent *listed_agent(Instance &rocm, hsa::Handle wanted) {
-  return first_agent(rocm, [&](const Agent &agent) { return agent.handle == wanted.handle; });
-}
-
 }  // namespace
 
 int list_agents(Instance &rocm) {

@@ -25,6 +25,10 @@ Agent *first_agent(Instance &rocm, Test test) {
   return nullptr;
 }
 
+inline const Agent *listed_agent(Instance &rocm, hsa::Handle wanted) {
+  return first_agent(rocm, [&](const Agent &agent) { return agent.handle == wanted.handle; });
+}
+
 inline bool is_gpu(const Agent &agent) { return agent.owner.load().type == Owner::gpu; }
 
 int32_t count_gpus(Instance &rocm);

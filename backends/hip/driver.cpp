@@ -1,5 +1,6 @@
 #include "hip/driver.hpp"
 
+#include <cstdlib>
 #include <cstring>
 
 #include "hip/agents.hpp"
@@ -7,38 +8,15 @@
 
 namespace ptrkind::hip {
 
-Instance instance;
-
 namespace {
 
 // hipRuntimeGetVersion would start HIP. A symbol tells 6 from 5; only the soname
 // tells 7 from 6, and taking 7 for 6 is safe.
-int major_version_of(void *library, const char *name) {
-  if (dlsym(library, "hipGetDevicePropertiesR0600") == nullptr) return 5;
-  const char *suffix = strstr(name, ".so.");
+int major_version_of(os::Library library) {
+  if (library.symbol("hipGetDevicePropertiesR0600") == nullptr) return 5;
+  const char *suffix = strstr(library.name(), ".so.");
   const long major = suffix == nullptr ? 0 : strtol(suffix + 4, nullptr, 10);
   return major > 6 && major < 100 ? static_cast<int>(major) : 6;
-}
-
-ptrkind_status bind_hip(void *library, const char *name) {
-  Api api{library, major_version_of(library, name)};
-  bool complete = true;
-  PTRKIND_HIP_REQUIRED(PTRKIND_FIND_REQUIRED)
-  PTRKIND_HIP_OPTIONAL(PTRKIND_FIND_OPTIONAL)
-  api.complete = complete;
-  const ptrkind_status status = instance.hip_binding.publish(api);
-  if (status != PTRKIND_ERROR_SECOND_RUNTIME) return status;
-  instance.has_second_hip = true;  // HSA still sees the memory of both
-  return PTRKIND_OK;
-}
-
-ptrkind_status bind_hsa(void *library) {
-  hsa::Api api{library};
-  bool complete = true;
-  PTRKIND_HSA_REQUIRED(PTRKIND_FIND_REQUIRED)
-  PTRKIND_HSA_OPTIONAL(PTRKIND_FIND_OPTIONAL)
-  PTRKIND_HSA_RECENT_OPTIONAL(PTRKIND_FIND_OPTIONAL)
-  return complete ? instance.hsa_binding.publish(api) : PTRKIND_ERROR_MISSING_SYMBOL;
 }
 
 uint32_t capabilities_of(const hsa::Api &api, hsa::Handle agent) {
@@ -53,42 +31,48 @@ uint32_t capabilities_of(const hsa::Api &api, hsa::Handle agent) {
          flag(hsa::kSystemSvmByDefault, PTRKIND_CAP_MALLOC_MEMORY);
 }
 
-bool is_closed(const Instance &rocm) {
-  const hsa::Api *api = rocm.hsa_binding.get();
-  // Listing agents takes none of the locks that HSA's own fork handler may be holding.
-  const auto ignore = [](hsa::Handle, void *) { return hsa::kSuccess; };
-  return api == nullptr || api->hsa_iterate_agents(ignore, nullptr) == hsa::kNotInitialized;
-}
-
-void look_before_exit(void *self) {
-  Instance &rocm = *static_cast<Instance *>(self);
-  if (rocm.at_exit == AtExit::unseen)
-    rocm.at_exit = is_closed(rocm) ? AtExit::closed : AtExit::open;
-}
-
 }  // namespace
 
-bool closed_by_exit(const Instance &rocm) {
-  return os::is_exiting() && rocm.hip_is_loaded() && rocm.at_exit != AtExit::closed;
+Runtime *create(os::Library loaded, RuntimeStorage &storage) {
+  void *library = loaded.handle();
+  hsa::Api api{library};
+  bool complete = true;
+  PTRKIND_HSA_REQUIRED(PTRKIND_FIND_REQUIRED)
+  PTRKIND_HSA_OPTIONAL(PTRKIND_FIND_OPTIONAL)
+  PTRKIND_HSA_RECENT_OPTIONAL(PTRKIND_FIND_OPTIONAL)
+  return complete ? storage.make<Instance>(api) : nullptr;
 }
 
-ptrkind_status bind(Role role, void *library, const char *name) {
-  os::watch_exit(look_before_exit, &instance);
-  return role == Role::base ? bind_hsa(library) : bind_hip(library, name);
+bool Instance::is_behind(os::Library front) const { return front.needs(os::Library(hsa_api.library)); }
+
+void Instance::attach(os::Library front) {
+  void *library = front.handle();
+  Api api{library, major_version_of(front)};
+  bool complete = true;
+  PTRKIND_HIP_REQUIRED(PTRKIND_FIND_REQUIRED)
+  PTRKIND_HIP_OPTIONAL(PTRKIND_FIND_OPTIONAL)
+  api.complete = complete;
+  if (hip_copies == 0) hip_api = api;
+  ++hip_copies;
 }
 
-bool is_idle() { return is_closed(instance) && !closed_by_exit(instance); }
+bool closed_by_exit(const Instance &rocm) { return os::is_exiting() && rocm.hip_is_loaded(); }
 
-void report(ptrkind_backend_info &out) {
-  Instance &rocm = instance;
-  if (const Api *hip = rocm.hip_binding.get()) {
-    out.library = hip->library;
-    out.version_major = hip->major_version;
+bool Instance::is_idle() {
+  // Listing agents takes none of the locks that HSA's own fork handler may be holding.
+  const auto ignore = [](hsa::Handle, void *) { return hsa::kSuccess; };
+  return hsa_api.hsa_iterate_agents(ignore, nullptr) == hsa::kNotInitialized && !closed_by_exit(*this);
+}
+
+void Instance::report(ptrkind_backend_info &out) {
+  Instance &rocm = *this;
+  if (hip_is_loaded()) {
+    out.library = hip_api.library;
+    out.version_major = hip_api.major_version;
   }
   out.version_minor = -1;
   out.state = PTRKIND_STATE_NOT_INITIALIZED;
-  if (rocm.hsa_binding.get() == nullptr) return;
-  out.base_library = rocm.hsa().library;
+  out.base_library = hsa_api.library;
   out.vendor_code = list_agents(rocm);
   if (out.vendor_code == hsa::kSuccess) {
     out.device_count = count_gpus(rocm);
@@ -97,14 +81,11 @@ void report(ptrkind_backend_info &out) {
              failed || closed_by_exit(rocm)) {
     out.state = PTRKIND_STATE_FAILED;
     out.failure = failed ? PTRKIND_ERROR_DRIVER_FAILED : PTRKIND_ERROR_SHUT_DOWN;
-  } else if (rocm.init_result != hsa::kSuccess) {
-    out.vendor_code = rocm.init_result;
-    if (rocm.init_result == hsa::kOutOfResources) out.state = PTRKIND_STATE_NO_DEVICE;
   }
 }
 
-ptrkind_status describe_device(int32_t ordinal, ptrkind_device_info &out) {
-  Instance &rocm = instance;
+ptrkind_status Instance::describe_device(int32_t ordinal, ptrkind_device_info &out) {
+  Instance &rocm = *this;
   const hsa::Api &api = rocm.hsa();
   number_gpus(rocm);
   const Agent *gpu =
@@ -128,12 +109,14 @@ ptrkind_status describe_device(int32_t ordinal, ptrkind_device_info &out) {
   return PTRKIND_OK;
 }
 
-ptrkind_status start() {
-  const hsa::Api *api = instance.hsa_binding.get();
-  if (api == nullptr || api->hsa_init == nullptr) return PTRKIND_ERROR_UNDETERMINED;
-  if (!is_idle()) return PTRKIND_OK;  // a second hsa_init would outlast the application's shutdown
-  const int result = api->hsa_init();
-  instance.init_result = result;
+ptrkind_status start(const ptrkind_backend_info &runtime, int32_t &result) {
+  // A second hsa_init would outlast the application's shutdown.
+  if (runtime.base_library != nullptr && runtime.vendor_code == hsa::kSuccess) return PTRKIND_OK;
+  hsa::Api api;
+  if (runtime.base_library == nullptr || !os::Library(runtime.base_library).find("hsa_init", api.hsa_init)) {
+    return PTRKIND_ERROR_UNDETERMINED;
+  }
+  result = api.hsa_init();
   if (result == hsa::kSuccess) return PTRKIND_OK;
   // HSA's word for a machine with no AMD GPU driver.
   return result == hsa::kOutOfResources ? PTRKIND_ERROR_UNAVAILABLE : PTRKIND_ERROR_UNDETERMINED;

@@ -16,31 +16,37 @@ struct Agent {
 constexpr size_t kMaxAgents = 160;
 
 enum class Numbering : uint8_t { none, by_environment, by_hip };
-enum class AtExit : uint8_t { unseen, closed, open };
 
-struct Instance {
-  Binding<hsa::Api> hsa_binding;  // Empty while only HIP is loaded, which can then own no memory.
-  Binding<Api> hip_binding;
-  std::atomic<bool> has_second_hip{false};
+struct Instance final : Runtime {
+  explicit Instance(const hsa::Api &api) : hsa_api(api) {}
+
+  // In pointers.cpp.
+  ptrkind_status classify(const void *ptr, Need need, ptrkind_attr &out) override;
+  ptrkind_status describe(const void *ptr, ptrkind_allocation &out) override;
+  bool has_reserved(const void *ptr) override;
+  bool report_end_of(const ptrkind_allocation &allocation) override;
+
+  bool is_idle() override;
+  void report(ptrkind_backend_info &out) override;
+  ptrkind_status describe_device(int32_t ordinal, ptrkind_device_info &out) override;
+  [[nodiscard]] bool is_behind(os::Library front) const override;
+  void attach(os::Library front) override;
+
+  const hsa::Api hsa_api;
+  Api hip_api;                     // the first HIP's
+  std::atomic<int> hip_copies{0};  // stored after it
   std::atomic<bool> hip_has_run{false};
-  std::atomic<AtExit> at_exit{AtExit::unseen};
-  std::atomic<int> init_result{hsa::kSuccess};
   std::atomic<Numbering> numbering{Numbering::none};
   os::Mutex lock;  // Taken only while HSA is open, and a child of such a process never comes here.
   Agent agents[kMaxAgents];
 
-  [[nodiscard]] const hsa::Api &hsa() const { return *hsa_binding.get(); }
-  [[nodiscard]] bool hip_is_loaded() const { return hip_binding.get() != nullptr; }
+  [[nodiscard]] const hsa::Api &hsa() const { return hsa_api; }
+  [[nodiscard]] bool hip_is_loaded() const { return hip_copies != 0; }
 
   // Null if HIP is absent or incomplete, or if two copies are loaded and either may be the idle
-  // one.
-  [[nodiscard]] const Api *hip() const {
-    const Api *api = hip_binding.get();
-    return api != nullptr && api->complete && !has_second_hip ? api : nullptr;
-  }
+  // one. HSA still sees the memory of both.
+  [[nodiscard]] const Api *hip() const { return hip_copies == 1 && hip_api.complete ? &hip_api : nullptr; }
 };
-
-extern Instance instance;
 
 // From 6.3, HIP's destructor closes HSA and leaves device memory mapped.
 bool closed_by_exit(const Instance &rocm);
@@ -54,10 +60,6 @@ inline hsa::PointerInfo peek(const Instance &rocm, uintptr_t address) {
     info.type = -1;
   }
   return info;
-}
-
-inline ptrkind_status fail_call(ptrkind_attr &out, int result) {
-  return fail(out, PTRKIND_ERROR_DRIVER_FAILED, PTRKIND_BACKEND_HIP, result);
 }
 
 }  // namespace ptrkind::hip

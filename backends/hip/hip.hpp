@@ -2,27 +2,18 @@
 // and only if it is running.
 #pragma once
 
-#include "backend.hpp"
+#include "runtime.hpp"
 
 namespace ptrkind::hip {
 
-inline Role recognize(const os::LoadedLibrary &library) {
-  if (os::has_stem(library.name, "libhsa-runtime64")) return Role::base;
-  return os::has_stem(library.name, "libamdhip64") ? Role::runtime : Role::none;
+inline Role recognize(const char *name, const os::Library * /*library*/) {
+  if (os::has_stem(name, "libhsa-runtime64")) return Role::runtime;
+  return os::has_stem(name, "libamdhip64") ? Role::front : Role::none;
 }
 
-// In pointers.cpp.
-ptrkind_status classify(const void *ptr, Need need, ptrkind_attr &out);
-ptrkind_status describe(const void *ptr, ptrkind_allocation &out);
+inline constexpr Traits kTraits = {{"hip", "rocm"}, "libhsa-runtime64.so.1", recognize};
 
-// In driver.cpp.
-ptrkind_status bind(Role role, void *library, const char *name);
-bool is_idle();
-void report(ptrkind_backend_info &out);
-ptrkind_status describe_device(int32_t ordinal, ptrkind_device_info &out);
-ptrkind_status start();
-
-inline constexpr Backend kBackend = {bind,    classify, describe,        nullptr,
-                                     is_idle, report,   describe_device, start};
+Create create;
+Start start;
 
 }  // namespace ptrkind::hip

@@ -1,5 +1,6 @@
 // Numbers HSA's GPUs as HIP numbers its devices. Those that HIP hides come last.
 #include <algorithm>
+#include <cstdlib>
 #include <cstring>
 #include <mutex>
 

@@ -1,4 +1,6 @@
 // Asking HSA, and then HIP, about a pointer.
+#include <ptrkind/learn.h>
+
 #include "hip/agents.hpp"
 #include "hip/virtual_memory.hpp"
 
@@ -29,7 +31,7 @@ ptrkind_status classify_by_owner(Instance &rocm, uintptr_t address, Need need, c
                                  ptrkind_attr &out) {
   out = map_owner(answer.info.type, owner_of(answer.owner));
   if (out.kind == PTRKIND_KIND_UNKNOWN) return unconfirmed(out);
-  if (out.kind == PTRKIND_KIND_DEVICE && need == Need::attr) {
+  if (out.kind == PTRKIND_KIND_DEVICE && need != Need::predicate) {
     number_gpus(rocm);
     out.device = answer.owner->ordinal;
   }
@@ -56,7 +58,7 @@ ptrkind_status classify_reserved(Instance &rocm, uintptr_t address, Need need, A
   answer.cpu = {rocm.agents[0].handle};
   Mapped mapped = Mapped::no;
   if (result == hsa::kSuccess) result = check_mapped(rocm, address, answer.cpu, mapped);
-  if (result != hsa::kSuccess) return fail_call(out, result);
+  if (result != hsa::kSuccess) return fail_call(out, PTRKIND_BACKEND_HIP, "hsa_amd_vmem_get_access", result);
   if (mapped == Mapped::no) {
     const bool is_padding = info.type == hsa::kTypeUnknown && peek(rocm, base).type > 0;
     return is_padding ? PTRKIND_OK : unconfirmed(out);
@@ -64,7 +66,7 @@ ptrkind_status classify_reserved(Instance &rocm, uintptr_t address, Need need, A
 
   answer.in_reservation = true;
   if (mapped == Mapped::on_a_gpu) {
-    if (need == Need::attr) ask_hip(HipCalls(rocm), address, answer);
+    if (need != Need::predicate) ask_hip(HipCalls(rocm), address, answer);
     if (need == Need::predicate || answer.record.known) {
       out = owned(PTRKIND_KIND_DEVICE, answer.record.ordinal);
       return PTRKIND_OK;
@@ -110,11 +112,11 @@ __attribute__((noinline)) ptrkind_status interpret(Instance &rocm, uintptr_t add
 
   int result = find_agent(rocm, info.owner, need == Need::attr, answer.owner);
   // A predicate trusts the handle, except where "host" would be said of what looks like a GPU's.
-  if (need == Need::predicate && owner_of(answer.owner).type == Owner::cpu &&
+  if (need != Need::attr && owner_of(answer.owner).type == Owner::cpu &&
       (info.global_flags & hsa::kCoarseGrained) != 0) {
     result = find_agent(rocm, info.owner, true, answer.owner);
   }
-  if (result != hsa::kSuccess) return fail_call(out, result);
+  if (result != hsa::kSuccess) return fail_call(out, PTRKIND_BACKEND_HIP, "hsa_agent_get_info", result);
   if (info.type == hsa::kTypeUnknown || info.type == hsa::kTypeReserved) {
     return classify_reserved(rocm, address, need, answer, out);
   }
@@ -124,22 +126,31 @@ __attribute__((noinline)) ptrkind_status interpret(Instance &rocm, uintptr_t add
              : status;
 }
 
-inline ptrkind_status ask(Instance &rocm, const void *ptr, Need need, Answer &answer,
-                          ptrkind_attr &out) {
-  const hsa::Api *api = rocm.hsa_binding.get();
-  out = kPlainHost;
-  if (api == nullptr) return PTRKIND_OK;
-  hsa::PointerInfo &info = answer.info;
+__attribute__((noinline)) ptrkind_status interpret_failure(const Instance &rocm, int result, ptrkind_attr &out) {
+  const bool is_closed = result == hsa::kNotInitialized;
+  if (is_closed && !closed_by_exit(rocm)) return PTRKIND_OK;
+  return fail_call(out, PTRKIND_BACKEND_HIP, "hsa_amd_pointer_info", result,
+                   is_closed ? PTRKIND_ERROR_SHUT_DOWN : PTRKIND_ERROR_DRIVER_FAILED);
+}
+
+// Gives false if that settles it, with `status`.
+__attribute__((always_inline)) inline bool ask_hsa(const Instance &rocm, const void *ptr, hsa::PointerInfo &info, ptrkind_attr &out,
+                    ptrkind_status &status) {
   info.size = sizeof info;
-  const int result = api->hsa_amd_pointer_info(ptr, &info, nullptr, nullptr, nullptr);
-  if (result == hsa::kNotInitialized) {
-    return closed_by_exit(rocm) ? fail(out, PTRKIND_ERROR_SHUT_DOWN, PTRKIND_BACKEND_HIP, result)
-                                : PTRKIND_OK;
-  }
-  if (result != hsa::kSuccess) return fail_call(out, result);
-  if (info.type == hsa::kTypeUnknown && info.bytes == 0) return PTRKIND_OK;
+  const int result = rocm.hsa().hsa_amd_pointer_info(ptr, &info, nullptr, nullptr, nullptr);
+  out = kPlainHost;
+  status = result == hsa::kSuccess ? PTRKIND_OK : interpret_failure(rocm, result, out);
+  return result == hsa::kSuccess && (info.type != hsa::kTypeUnknown || info.bytes != 0);
+}
+
+__attribute__((noinline)) ptrkind_status classify_known(Instance &rocm, const void *ptr, Need need,
+                                                        const hsa::PointerInfo &info, ptrkind_attr &out) {
+  Answer answer;
+  answer.info = info;
   return interpret(rocm, os::address_of(ptr), need, answer, out);
 }
+
+void on_deallocation(void *ptr, void *size) { ptrkind_invalidate(ptr, os::address_of(size)); }
 
 void describe_with_hip(Instance &rocm, const void *ptr, Answer &answer, ptrkind_allocation &out) {
   const uintptr_t address = os::address_of(ptr);
@@ -153,15 +164,34 @@ void describe_with_hip(Instance &rocm, const void *ptr, Answer &answer, ptrkind_
 
 }  // namespace
 
-ptrkind_status classify(const void *ptr, Need need, ptrkind_attr &out) {
-  Answer answer;
-  return ask(instance, ptr, need, answer, out);
+ptrkind_status Instance::classify(const void *ptr, Need need, ptrkind_attr &out) {
+  hsa::PointerInfo info{};
+  ptrkind_status status = PTRKIND_OK;
+  if (!ask_hsa(*this, ptr, info, out, status)) return status;
+  // The usual device allocation, of an agent that is known.
+  if (need == Need::predicate && info.type == hsa::kTypeAllocated) {
+    const Owner owner = owner_of(listed_agent(*this, info.owner));
+    out = map_owner(info.type, owner);
+    if (owner.type == Owner::gpu) return PTRKIND_OK;
+  }
+  return classify_known(*this, ptr, need, info, out);
 }
 
-ptrkind_status describe(const void *ptr, ptrkind_allocation &out) {
-  Instance &rocm = instance;
+bool Instance::has_reserved(const void *ptr) { return peek(*this, os::address_of(ptr)).bytes != 0; }
+
+bool Instance::report_end_of(const ptrkind_allocation &allocation) {
+  const auto subscribe = hsa_api.hsa_amd_register_deallocation_callback;
+  return subscribe != nullptr &&
+         subscribe(allocation.base, on_deallocation, os::pointer_to(allocation.size)) == hsa::kSuccess;
+}
+
+ptrkind_status Instance::describe(const void *ptr, ptrkind_allocation &out) {
+  Instance &rocm = *this;
   Answer answer;
-  const ptrkind_status status = ask(rocm, ptr, Need::attr, answer, out.attr);
+  ptrkind_status status = PTRKIND_OK;
+  if (ask_hsa(rocm, ptr, answer.info, out.attr, status)) {
+    status = interpret(rocm, os::address_of(ptr), Need::attr, answer, out.attr);
+  }
   if (out.attr.kind <= PTRKIND_KIND_HOST) return status;
 
   const hsa::PointerInfo &info = answer.info;

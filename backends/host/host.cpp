@@ -7,7 +7,9 @@
 namespace ptrkind::host {
 namespace {
 
-// The deepest frame from which the kernel was asked, so that asking stays rare.
+// The kernel is asked again once the stack has doubled, or after so many queries.
+constexpr unsigned kQueriesBetweenAsking = 512;
+std::atomic<unsigned> queries_since_asking{kQueriesBetweenAsking};
 std::atomic<uintptr_t> asked_from{UINTPTR_MAX};
 
 os::Span span_of(const uintptr_t &last, const uintptr_t &size) {
@@ -40,12 +42,19 @@ bool follow_stack(ptrkind_detail_proof &proof, uintptr_t address) {
   // Our own frame is only a reason to ask: it may be that of a user-level thread.
   const uintptr_t frame = os::address_of(__builtin_frame_address(0)) & ~uintptr_t{4095};
   if (frame > address || known.begin - frame > kMaxStackGrowth || frame >= asked_from) return false;
+  if (known.begin - frame < known.size() && ++queries_since_asking < kQueriesBetweenAsking) {
+    return false;
+  }
+  queries_since_asking = 0;
   asked_from = frame;
-  const os::KeepErrno keep_errno;
   const os::Span mapped = os::find_main_stack();
   if (mapped.end != known.end || mapped.begin >= known.begin) return false;
   store_span(mapped, proof.stack_last, proof.stack_size);
   return true;
+}
+
+os::Span main_stack_in(const ptrkind_detail_proof &proof) {
+  return span_of(proof.stack_last, proof.stack_size);
 }
 
 void copy_proof(const ptrkind_detail_proof &from, ptrkind_detail_proof &to) {

@@ -20,6 +20,8 @@ constexpr uintptr_t kMaxStackGrowth = uintptr_t{1} << 30;
 // Extends the proof if `address` lies in stack that has grown since. True if the proof changed.
 bool follow_stack(ptrkind_detail_proof &proof, uintptr_t address);
 
+os::Span main_stack_in(const ptrkind_detail_proof &proof);
+
 void copy_proof(const ptrkind_detail_proof &from, ptrkind_detail_proof &to);
 
 bool proof_overlaps(const ptrkind_detail_proof &proof, os::Span span);

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "abi_lists.hpp"
-#include "os/exit.hpp"
 
 // clang-format off
 #define PTRKIND_ZE_CONSTANTS(X) \
@@ -123,7 +122,6 @@ struct Api {
   // Of a driver's first handle. Found only where asking for that handle would start a profiler.
   void *(*zerGetDefaultContext)() = nullptr;
   void *(*zerTranslateIdentifierToDeviceHandle)(uint32_t) = nullptr;
-  os::Unwinder unwinder{};
   PTRKIND_ZE_REQUIRED(PTRKIND_DECLARE_POINTER)
   PTRKIND_ZE_OPTIONAL(PTRKIND_DECLARE_POINTER)
 };

@@ -1,11 +1,11 @@
 // The loaded Level Zero loader and drivers: their state and their devices.
+#include <iterator>
+
 #include "os/variables.hpp"
 #include "ze/loader_handles.hpp"
 
 namespace ptrkind::ze {
 namespace {
-
-std::atomic<int> init_result{kSuccess};
 
 template <class Function>
 void find_in_table(void *library, const char *getter_name, size_t index, Function *&out) {
@@ -19,20 +19,11 @@ void find_in_table(void *library, const char *getter_name, size_t index, Functio
   }
 }
 
-void find_unwinder(Api &api) {
-  api.unwinder.walk =
-      reinterpret_cast<decltype(api.unwinder.walk)>(dlsym(api.library, "_Unwind_Backtrace"));
-  api.unwinder.address_in =
-      reinterpret_cast<decltype(api.unwinder.address_in)>(dlsym(api.library, "_Unwind_GetIP"));
-}
-
-ptrkind_status bind_driver(void *library) {
-  Api api{library};
+bool find_driver_functions(Api &api) {
+  void *library = api.library;
 #define PTRKIND_FIND_IN_TABLE(name, getter, type, member, index) \
   find_in_table(library, #getter, index, api.name);
   PTRKIND_ZE_TABLE_SLOTS(PTRKIND_FIND_IN_TABLE)
-  if (api.zeDriverGet == nullptr) return PTRKIND_OK;  // only its name is like a driver's
-  find_unwinder(api);
   if (*os::variable("ZET_ENABLE_PROGRAM_INSTRUMENTATION") != '\0' &&
       os::Library(library).find("zerTranslateIdentifierToDeviceHandle",
                       api.zerTranslateIdentifierToDeviceHandle)) {
@@ -41,25 +32,22 @@ ptrkind_status bind_driver(void *library) {
   bool complete = true;
 #define PTRKIND_CHECK_FOUND(name, parameters) complete = complete && api.name != nullptr;
   PTRKIND_ZE_REQUIRED(PTRKIND_CHECK_FOUND)
-  return complete ? add_library(api) : PTRKIND_ERROR_MISSING_SYMBOL;
+  return complete;
 }
 
-ptrkind_status bind_loader(void *library) {
-  Api api{library};
+bool find_loader_functions(Api &api) {
+  void *library = api.library;
   bool complete = true;
   PTRKIND_ZE_REQUIRED(PTRKIND_FIND_REQUIRED)
   PTRKIND_ZE_OPTIONAL(PTRKIND_FIND_OPTIONAL)
   os::Library(library).find("zelCheckIsLoaderInTearDown", api.zelCheckIsLoaderInTearDown);
-  find_unwinder(api);
-  if (!complete) return PTRKIND_ERROR_MISSING_SYMBOL;
-  const ptrkind_status status = loader_binding.publish(api);
-  // Another implementation under the loader's name has no driver libraries: it is the driver.
-  if (status == PTRKIND_OK && dlsym(library, "zeLoaderInit") == nullptr) return add_library(api);
-  return status;
+  return complete;
 }
 
+bool is_own_loader(os::Library library) { return os::has_stem(library.name(), "libze_loader"); }
+
 uint32_t capabilities_of(const Device &device, const DeviceProperties &properties) {
-  const Api &api = *device.driver->api;
+  const Api &api = device.driver.load()->library->api;
   MemoryAccessProperties access;
   if (api.zeDeviceGetMemoryAccessProperties != nullptr) {
     api.zeDeviceGetMemoryAccessProperties(device.handle, &access);
@@ -84,55 +72,65 @@ void find_peers(const Device &device, ptrkind_device_info &out) {
 
 }  // namespace
 
-ptrkind_status bind(Role role, void *library, const char * /*name*/) {
-  os::watch_exit();
-  return role == Role::base ? bind_driver(library) : bind_loader(library);
+Runtime *create(os::Library library, RuntimeStorage &storage) {
+  Api api{library.handle()};
+  if (!(is_own_loader(library) ? find_loader_functions : find_driver_functions)(api)) return nullptr;
+  Runtime *runtime = storage.make<Library>(api);
+  if (is_own_loader(library)) runtime->attach(library);
+  return runtime;
 }
 
-bool is_idle() { return !is_torn_down() && !any_library_is_awake(); }
+bool Library::is_behind(os::Library /*front*/) const { return !is_own_loader(os::Library(api.library)); }
 
-void report(ptrkind_backend_info &out) {
-  if (const Api *loader = loader_binding.get()) out.library = loader->library;
-  if (is_torn_down()) {
+void Library::attach(os::Library front) {
+  Api functions{front.handle()};
+  if (loader_count == std::size(loaders) || !find_loader_functions(functions)) return;
+  loaders[loader_count] = functions;
+  if (loader_count++ == 0) loader = loaders;
+}
+
+void Library::report(ptrkind_backend_info &out) {
+  if (loader != nullptr) out.library = loader.load()->library;
+  if (is_torn_down(*this)) {
     out.failure = PTRKIND_ERROR_SHUT_DOWN;
     return;
   }
-  out.vendor_code = notice_drivers();
-  out.device_count = devices().size();
+  out.vendor_code = keep_up_with(*this);
   if (out.vendor_code != kSuccess) {
     out.failure = PTRKIND_ERROR_DRIVER_FAILED;
-  } else if (out.device_count == 0) {
-    out.vendor_code = init_result;
-    out.state = init_result == kUninitialized || any_library_is_awake()
-                    ? PTRKIND_STATE_NO_DEVICE
-                    : PTRKIND_STATE_NOT_INITIALIZED;
+  } else if (driver_count == 0) {
+    out.state = is_idle() ? PTRKIND_STATE_NOT_INITIALIZED : PTRKIND_STATE_NO_DEVICE;
   } else {
     out.state = PTRKIND_STATE_ACTIVE;
-    const Driver &first = *drivers().first;
+    out.device_count = devices().size();
+    if (const Api *chosen = choose_loader(*this)) out.library = chosen->library;
     int version = 0;
-    if (first.api->zeDriverGetApiVersion != nullptr && first.handle != nullptr) {
-      first.api->zeDriverGetApiVersion(first.handle, &version);
+    if (api.zeDriverGetApiVersion != nullptr && driver_table[0].handle != nullptr) {
+      api.zeDriverGetApiVersion(driver_table[0].handle, &version);
     }
     out.version_major = version >> 16;
     out.version_minor = version & 0xffff;
   }
 }
 
-ptrkind_status describe_device(int32_t ordinal, ptrkind_device_info &out) {
+// The device may be another library's.
+ptrkind_status Library::describe_device(int32_t ordinal, ptrkind_device_info &out) {
   const Device &device = devices().first[ordinal];
-  const Api &api = *device.driver->api;
+  const Driver *driver = device.driver;
+  if (driver == nullptr) return PTRKIND_ERROR_NO_SUCH_DEVICE;
+  const Api &own = driver->library->api;
   DeviceProperties properties;
-  if (api.zeDeviceGetProperties(device.handle, &properties) != kSuccess) {
+  if (own.zeDeviceGetProperties(device.handle, &properties) != kSuccess) {
     return PTRKIND_ERROR_DRIVER_FAILED;
   }
   out.root = device.root;
   out.device_handle = loader_handle_of(device);
-  out.driver_handle = device.driver->loader_handle;
+  out.driver_handle = driver->loader_handle;
   memcpy(out.name, properties.name, sizeof out.name - 1);
   memcpy(out.uuid, device.uuid, sizeof out.uuid);
   PciProperties pci;
-  if (api.zeDevicePciGetPropertiesExt != nullptr &&
-      api.zeDevicePciGetPropertiesExt(device.handle, &pci) == kSuccess) {
+  if (own.zeDevicePciGetPropertiesExt != nullptr &&
+      own.zeDevicePciGetPropertiesExt(device.handle, &pci) == kSuccess) {
     set_pci_address(out, pci.domain, pci.bus, pci.device, pci.function);
   }
   out.capabilities = capabilities_of(device, properties);
@@ -140,11 +138,12 @@ ptrkind_status describe_device(int32_t ordinal, ptrkind_device_info &out) {
   return PTRKIND_OK;
 }
 
-ptrkind_status start() {
-  const Api *loader = loader_binding.get();
-  if (loader == nullptr || loader->zeInit == nullptr) return PTRKIND_ERROR_UNDETERMINED;
-  const int result = loader->zeInit(kInitGpuOnly);
-  init_result = result;
+ptrkind_status start(const ptrkind_backend_info &runtime, int32_t &result) {
+  Api api;
+  if (runtime.library == nullptr || !os::Library(runtime.library).find("zeInit", api.zeInit)) {
+    return PTRKIND_ERROR_UNDETERMINED;
+  }
+  result = api.zeInit(kInitGpuOnly);
   if (result == kSuccess) return PTRKIND_OK;
   return result == kUninitialized ? PTRKIND_ERROR_UNAVAILABLE : PTRKIND_ERROR_UNDETERMINED;
 }

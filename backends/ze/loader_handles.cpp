@@ -6,27 +6,24 @@
 
 namespace ptrkind::ze {
 
-Binding<Api> loader_binding;
-
 namespace {
 
-HandedContext contexts[PTRKIND_MAX_ZE_CONTEXTS];
-std::atomic<size_t> slots_ever_used{0};
 os::Mutex handing;  // like the tables' lock, taken only once a driver is initialised
 
 // Matches the devices of one of the loader's drivers with ours. Null if none matches.
-Driver *match_driver(const Api &loader, void *loader_driver) {
+Driver *match_driver(const Library &library, const Api &loader, void *loader_driver) {
   Driver *matched = nullptr;
   const auto match_device = [&](void *handle) {
     DeviceProperties properties;
     const int result = loader.zeDeviceGetProperties(handle, &properties);
     for (Device &device : devices()) {
-      if (result != kSuccess || device.subdevice_id != subdevice_id_of(properties) ||
+      Driver *driver = device.driver;
+      if (result != kSuccess || driver == nullptr || driver->library != &library || device.subdevice_id != subdevice_id_of(properties) ||
           memcmp(device.uuid, properties.uuid, sizeof device.uuid) != 0 ||
           (device.loader_handle != nullptr && device.loader_handle != handle)) {
         continue;
       }
-      matched = device.driver;
+      matched = driver;
       matched->loader_handle = loader_driver;
       device.loader_handle = handle;
       break;
@@ -42,25 +39,36 @@ Driver *match_driver(const Api &loader, void *loader_driver) {
 
 }  // namespace
 
-ptrkind_status add_context(void *loader_driver, void *context) {
-  const Api *loader = loader_binding.get();
-  if (is_torn_down()) return PTRKIND_ERROR_SHUT_DOWN;
-  if (notice_drivers() != kSuccess) return PTRKIND_ERROR_DRIVER_FAILED;
-  if (loader == nullptr || drivers().size() == 0) return PTRKIND_ERROR_NO_SUCH_DEVICE;
-  const Driver *driver = match_driver(*loader, loader_driver);
+// Two loaders can share one driver. One that the application has not started lists none.
+const Api *choose_loader(Library &library) {
+  if (library.loader_count < 2 || !loader_may_list_drivers()) return library.loader;
+  for (size_t i = 0; i < library.loader_count; ++i) {
+    uint32_t count = 0;
+    if (library.loaders[i].zeDriverGet(&count, nullptr) != kSuccess || count == 0) continue;
+    if (library.loader != &library.loaders[i]) library.loader = &library.loaders[i];
+    break;
+  }
+  return library.loader;
+}
+
+ptrkind_status Library::add_context(void *loader_driver, void *context) {
+  if (is_torn_down(*this)) return PTRKIND_ERROR_SHUT_DOWN;
+  if (keep_up_with(*this) != kSuccess) return PTRKIND_ERROR_DRIVER_FAILED;
+  if (driver_count == 0 || choose_loader(*this) == nullptr) return PTRKIND_ERROR_NO_SUCH_DEVICE;
+  const Driver *driver = match_driver(*this, *loader, loader_driver);
   if (driver == nullptr) return PTRKIND_ERROR_NO_SUCH_DEVICE;
   const std::lock_guard<os::Mutex> lock(handing);
   for (size_t slot = 0; slot < PTRKIND_MAX_ZE_CONTEXTS; ++slot) {
     if (contexts[slot].handle != nullptr) continue;
     contexts[slot].driver = driver;
     contexts[slot].handle = context;
-    if (slot == slots_ever_used) ++slots_ever_used;
+    if (slot == context_count) ++context_count;
     return PTRKIND_OK;
   }
   return PTRKIND_ERROR_LIMIT;
 }
 
-ptrkind_status remove_context(void *context) {
+ptrkind_status Library::remove_context(void *context) {
   for (HandedContext &slot : contexts) {
     void *expected = context;
     if (slot.handle.compare_exchange_strong(expected, nullptr)) return PTRKIND_OK;
@@ -69,16 +77,15 @@ ptrkind_status remove_context(void *context) {
 }
 
 void *loader_handle_of(const Device &device) {
-  const Api *loader = loader_binding.get();
-  if (device.loader_handle == nullptr && loader != nullptr && loader_may_list_drivers()) {
+  Library &library = *device.driver.load()->library;
+  if (device.loader_handle == nullptr && library.loader != nullptr && loader_may_list_drivers()) {
+    const Api *loader = choose_loader(library);
     for_each_handle(loader->zeDriverGet, [&](void *driver) {
-      match_driver(*loader, driver);
+      match_driver(library, *loader, driver);
       return kSuccess;
     });
   }
   return device.loader_handle;
 }
-
-Items<const HandedContext> handed_contexts() { return {contexts, contexts + slots_ever_used}; }
 
 }  // namespace ptrkind::ze

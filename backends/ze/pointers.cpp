@@ -7,6 +7,8 @@
 namespace ptrkind::ze {
 namespace {
 
+constexpr int kNoContext = -2;  // no ze_result_t
+
 // One context's answer, and the way to ask that context more.
 struct Answer {
   const Api *api = nullptr;
@@ -26,32 +28,28 @@ int ask_context(const Api &api, void *context, const void *ptr, Answer &answer) 
 
 bool is_claimed(const Answer &answer) { return answer.properties.type != kTypeUnknown; }
 
-// The first reason why "nobody claims it" would prove nothing.
-struct Doubt {
-  ptrkind_status status = PTRKIND_OK;
-  int result = kSuccess;
-
-  void note(ptrkind_status cause, int code = kSuccess) {
-    if (status == PTRKIND_OK) *this = {cause, code};
-  }
-  void note_result(int code) {
-    if (code == kSuccess) return;
-    note(code == kUninitialized ? PTRKIND_ERROR_SHUT_DOWN : PTRKIND_ERROR_DRIVER_FAILED, code);
-  }
-};
-
-__attribute__((noinline)) void ask_handed_contexts(const Driver &driver, const void *ptr,
-                                                   Answer &answer, Doubt &doubt) {
+// Gives the first failure.
+__attribute__((noinline)) int ask_handed_contexts(const Library &library, const Driver &driver,
+                                                  const void *ptr, Answer &answer) {
+  int failure = kSuccess;
   bool asked = false;
-  for (const HandedContext &handed : handed_contexts()) {
-    void *context = handed.handle;
-    if (context == nullptr || handed.driver != &driver) continue;
+  for (size_t i = 0; i < library.context_count && !answer.is_handed; ++i) {
+    void *context = library.contexts[i].handle;
+    if (context == nullptr || library.contexts[i].driver != &driver) continue;
     asked = true;
-    doubt.note_result(ask_context(*loader_binding.get(), context, ptr, answer));
+    const int result = ask_context(*library.loader, context, ptr, answer);
+    if (failure == kSuccess) failure = result;
     answer.is_handed = is_claimed(answer);
-    if (answer.is_handed) return;
   }
-  if (!asked) doubt.note(PTRKIND_ERROR_NEEDS_CONTEXT);
+  return asked ? failure : kNoContext;
+}
+
+__attribute__((noinline)) ptrkind_status interpret_failure(const char *call, int result,
+                                                           ptrkind_attr &out) {
+  if (result == kNoContext) return fail(out, PTRKIND_ERROR_NEEDS_CONTEXT, PTRKIND_BACKEND_ZE);
+  return fail_call(
+      out, PTRKIND_BACKEND_ZE, call, result,
+      result == kUninitialized ? PTRKIND_ERROR_SHUT_DOWN : PTRKIND_ERROR_DRIVER_FAILED);
 }
 
 int32_t ordinal_of(const Answer &answer) {
@@ -75,46 +73,53 @@ bool is_reserved(const Answer &answer, const void *ptr) {
 
 // Intel's driver can keep its wrapper of the application's pages after zeMemFree and munmap. That
 // then hides a mapping at the same address. A mapping of host memory has larger pages, so the
-// kernel is seldom asked.
-bool is_stale_wrapper(const Answer &answer, const void *ptr) {
+// kernel is seldom asked, but for a coarse query, which has had its one call.
+bool is_stale_wrapper(const Answer &answer, const void *ptr, Need need) {
   return answer.properties.type == kTypeHost && answer.properties.page_size == kWrapperPageSize &&
-         is_reserved(answer, ptr) && !os::is_readable(os::address_of(ptr));
+         (need == Need::coarse || is_reserved(answer, ptr)) &&
+         !os::is_readable(os::address_of(ptr));
 }
 
-inline ptrkind_status ask(const void *ptr, Answer &answer, ptrkind_attr &out) {
-  if (is_torn_down()) return fail(out, PTRKIND_ERROR_SHUT_DOWN, PTRKIND_BACKEND_ZE);
-  Doubt doubt;
-  doubt.note_result(notice_drivers());
-  for (const Driver &driver : drivers()) {
-    if (driver.context != nullptr) {
-      doubt.note_result(ask_context(*driver.api, driver.context, ptr, answer));
-    } else {
-      ask_handed_contexts(driver, ptr, answer, doubt);
-    }
-    if (!is_claimed(answer)) continue;
-    Library &library = *driver.library;
-    if ((library.may_grow || library.is_withheld) && doubt.status == PTRKIND_OK)
-      note_claim(library);
-    if (is_stale_wrapper(answer, ptr))
-      return fail(out, PTRKIND_ERROR_UNCONFIRMED, PTRKIND_BACKEND_ZE);
-    out = map_answer(answer.properties.type, ordinal_of(answer));
-    return out.kind == PTRKIND_KIND_UNKNOWN ? PTRKIND_ERROR_UNRECOGNIZED : PTRKIND_OK;
+__attribute__((noinline)) ptrkind_status interpret(Library &library, const void *ptr, Need need,
+                                                   bool is_sure, const Answer &answer,
+                                                   ptrkind_attr &out) {
+  if ((library.may_grow || library.is_withheld) && is_sure) note_claim(library);
+  if (is_stale_wrapper(answer, ptr, need))
+    return fail(out, PTRKIND_ERROR_UNCONFIRMED, PTRKIND_BACKEND_ZE);
+  out = map_answer(answer.properties.type, need == Need::predicate ? -1 : ordinal_of(answer));
+  return out.kind == PTRKIND_KIND_UNKNOWN ? PTRKIND_ERROR_UNRECOGNIZED : PTRKIND_OK;
+}
+
+// The first claim wins. With none, the first failure says why that proves nothing.
+__attribute__((always_inline)) inline ptrkind_status ask(Library &library, const void *ptr,
+                                                         Need need, Answer &answer,
+                                                         ptrkind_attr &out) {
+  if (is_torn_down(library)) return fail(out, PTRKIND_ERROR_SHUT_DOWN, PTRKIND_BACKEND_ZE);
+  const int listing = keep_up_with(library);
+  int failure = listing;
+  for (const Driver &driver : library.drivers()) {
+    const int result = driver.context != nullptr
+                           ? ask_context(library.api, driver.context, ptr, answer)
+                           : ask_handed_contexts(library, driver, ptr, answer);
+    if (is_claimed(answer)) return interpret(library, ptr, need, failure == kSuccess, answer, out);
+    if (failure == kSuccess) failure = result;
   }
-  if (doubt.status != PTRKIND_OK) return fail(out, doubt.status, PTRKIND_BACKEND_ZE, doubt.result);
   out = kPlainHost;
-  return PTRKIND_OK;
+  if (failure == kSuccess) return PTRKIND_OK;
+  return interpret_failure(listing != kSuccess ? "zeDriverGet" : "zeMemGetAllocProperties", failure,
+                           out);
 }
 
 }  // namespace
 
-ptrkind_status classify(const void *ptr, Need /*need*/, ptrkind_attr &out) {
+ptrkind_status Library::classify(const void *ptr, Need need, ptrkind_attr &out) {
   Answer answer;
-  return ask(ptr, answer, out);
+  return ask(*this, ptr, need, answer, out);
 }
 
-ptrkind_status describe(const void *ptr, ptrkind_allocation &out) {
+ptrkind_status Library::describe(const void *ptr, ptrkind_allocation &out) {
   Answer answer;
-  const ptrkind_status status = ask(ptr, answer, out.attr);
+  const ptrkind_status status = ask(*this, ptr, Need::attr, answer, out.attr);
   if (status != PTRKIND_OK || !is_claimed(answer)) return status;
 
   // A freed block of a pool keeps its type, but has no bounds.
@@ -134,10 +139,11 @@ ptrkind_status describe(const void *ptr, ptrkind_allocation &out) {
   return PTRKIND_OK;
 }
 
-void place(const void *ptr, ptrkind_placement &out) {
+void Library::place(const void *ptr, ptrkind_placement &out) {
   Answer answer;
   ptrkind_attr attr{};
-  if (ask(ptr, answer, attr) == PTRKIND_OK && answer.properties.page_size != 0) {
+  if (ask(*this, ptr, Need::predicate, answer, attr) == PTRKIND_OK &&
+      answer.properties.page_size != 0) {
     out.page_size = answer.properties.page_size;
   }
 }

@@ -1,23 +1,21 @@
 #include "ze/topology.hpp"
 
+#include <iterator>
 #include <mutex>
 
 #include "os/base.hpp"
+#include "os/exit.hpp"
 
 namespace ptrkind::ze {
 
-constexpr int32_t kMaxDrivers = 16;
-
-Driver driver_table[kMaxDrivers];
 Device device_table[kMaxDevices];
-std::atomic<int32_t> driver_count{0};
 std::atomic<int32_t> device_count{0};
 
 namespace {
 
 constexpr int kOverflow = -1;  // no ze_result_t: more drivers or devices than the tables hold
 
-Library libraries[8];
+std::atomic<const Library *> libraries[PTRKIND_MAX_RUNTIMES];
 
 // Taken only once a driver is initialised, and a child of such a process never comes here.
 os::Mutex listing;
@@ -33,13 +31,14 @@ int probe(const Api &api, bool &awake) {
 }
 
 // Fills the unpublished end of the tables, so that a failure leaves no trace.
-int add_driver(Library &library, const Api &api, void *handle) {
-  for (Driver &known : drivers()) {
-    if (known.api == &api && known.handle == nullptr) known.handle = handle;
-    if (known.api == &api && known.handle == handle) return kSuccess;
+int add_driver(Library &library, void *handle) {
+  const Api &api = library.api;
+  for (Driver &known : library.drivers()) {
+    if (known.handle == nullptr) known.handle = handle;
+    if (known.handle == handle) return kSuccess;
   }
-  if (driver_count == kMaxDrivers) return kOverflow;
-  Driver &driver = driver_table[driver_count];
+  if (library.drivers().end() == std::end(library.driver_table)) return kOverflow;
+  Driver &driver = *library.drivers().end();
   const int32_t first = device_count;
   int32_t end = first;
   bool is_intel = true;
@@ -66,7 +65,6 @@ int add_driver(Library &library, const Api &api, void *handle) {
   }
   if (result != kSuccess || end == first) return result;
 
-  driver.api = &api;
   driver.library = &library;
   driver.handle = handle;
   driver.context = handle == nullptr ? api.zerGetDefaultContext() : nullptr;
@@ -76,11 +74,12 @@ int add_driver(Library &library, const Api &api, void *handle) {
     result = api.zeContextCreate(handle, &description, &driver.context);
   if (result != kSuccess) return result;
   device_count = end;
-  ++driver_count;
+  ++library.driver_count;
   return kSuccess;
 }
 
-__attribute__((noinline)) int notice_library(Library &library, const Api &api) {
+int list_drivers(Library &library) {
+  const Api &api = library.api;
   bool awake = false;
   int result = probe(api, awake);
   if (!awake) {
@@ -92,79 +91,69 @@ __attribute__((noinline)) int notice_library(Library &library, const Api &api) {
   if (api.zerGetDefaultContext != nullptr && library.listed == 0) api.zeDriverGet(&count, nullptr);
   library.is_withheld = count == 1;
   if (count == 1) {
-    result = add_driver(library, api, nullptr);
+    result = add_driver(library, nullptr);
   } else {
     count = 0;
     result = for_each_handle(api.zeDriverGet, [&](void *driver) {
       ++count;
-      return add_driver(library, api, driver);
+      return add_driver(library, driver);
     });
   }
   if (result == kSuccess) library.listed = count;
   return result;
 }
 
-bool is_up_to_date(const Library &library, const Api &api) {
-  const uint32_t listed = library.listed;
-  uint32_t count = 0;
-  return listed != 0 &&
-         (!library.may_grow || (api.zeDriverGet(&count, nullptr) == kSuccess && count == listed));
-}
-
-template <class Test>
-bool any_library(Test test) {
-  for (Library &library : libraries) {
-    const Api *api = library.binding.get();
-    if (api == nullptr) break;
-    if (test(library, *api)) return true;
-  }
-  return false;
-}
-
 }  // namespace
 
-ptrkind_status add_library(const Api &api) {
-  for (Library &library : libraries) {
-    const ptrkind_status status = library.binding.publish(api);
-    if (status != PTRKIND_ERROR_SECOND_RUNTIME) return status;
+Library::Library(const Api &own) : api(own) {
+  for (std::atomic<const Library *> &entry : libraries) {
+    const Library *none = nullptr;
+    if (entry.compare_exchange_strong(none, this)) break;
   }
-  return PTRKIND_ERROR_LIMIT;
 }
 
-int notice_drivers() {
-  int failure = kSuccess;
-  any_library([&](Library &library, const Api &api) {
-    const int result = is_up_to_date(library, api) ? kSuccess : notice_library(library, api);
-    if (result != kSuccess) failure = result;
-    return false;
-  });
-  return failure;
+void Library::forget() {
+  for (std::atomic<const Library *> &entry : libraries) {
+    if (entry == this) entry = nullptr;
+  }
+  if (listed == 0) return;
+  const std::lock_guard<os::Mutex> lock(listing);
+  for (Device &device : devices()) {
+    if (device.driver != nullptr && device.driver.load()->library == this) device.driver = nullptr;
+  }
+  while (device_count != 0 && devices().end()[-1].driver == nullptr) {
+    device_table[--device_count].loader_handle = nullptr;
+  }
 }
 
-bool any_library_is_awake() {
-  return any_library([](const Library &library, const Api &api) {
-    bool awake = library.listed != 0;
-    const int result = awake ? kSuccess : probe(api, awake);
-    return awake || (result != kSuccess && result != kUninitialized);
-  });
+bool Library::is_idle() {
+  bool awake = listed != 0 || (os::is_exiting() && os::libraries_may_be_finalized());
+  const int result = awake ? kSuccess : probe(api, awake);
+  if (!awake && !may_grow) may_grow = true;
+  return !awake && (result == kSuccess || result == kUninitialized);
+}
+
+int notice_drivers(Library &library) {
+  const uint32_t listed = library.listed;
+  uint32_t count = 0;
+  const bool is_same = listed != 0 && library.api.zeDriverGet(&count, nullptr) == kSuccess && count == listed;
+  return is_same ? kSuccess : list_drivers(library);
 }
 
 bool loader_may_list_drivers() {
-  return !any_library([](const Library &library, const Api &api) {
+  for (const Library *library : libraries) {
     bool awake = false;
-    return library.is_withheld || (library.listed == 0 && probe(api, awake) != kSuccess);
-  });
-}
-
-bool any_library_may_be_finalized() {
-  return any_library([](const Library & /*library*/, const Api &api) {
-    return os::libraries_may_be_finalized(api.unwinder);
-  });
+    if (library != nullptr &&
+        (library->is_withheld || (library->listed == 0 && probe(library->api, awake) != kSuccess))) {
+      return false;
+    }
+  }
+  return true;
 }
 
 void note_claim(Library &library) {
   library.may_grow = false;
-  if (library.is_withheld) notice_library(library, *library.binding.get());
+  if (library.is_withheld) list_drivers(library);
 }
 
 }  // namespace ptrkind::ze

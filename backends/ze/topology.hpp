@@ -1,5 +1,5 @@
-// Level Zero's driver libraries, and the drivers and devices of those that are initialised. The
-// tables only grow, so readers need no lock.
+// A loaded Level Zero driver library, and its drivers once it is initialised. All libraries number
+// their devices in one table. The tables only grow, so readers need no lock.
 #pragma once
 
 #include "ze/abi.hpp"
@@ -7,19 +7,9 @@
 
 namespace ptrkind::ze {
 
-struct Library {
-  Binding<Api> binding;
-  std::atomic<uint32_t> listed{0};  // driver handles
-  // Intel's zeInit adds a handle for each family of GPU, one by one, and nothing says when it is
-  // done. So a library that was once found idle is counted again until it has claimed a pointer.
-  std::atomic<bool> may_grow{false};
-  // Under ZET_ENABLE_PROGRAM_INSTRUMENTATION, the first request for Intel's driver handle loads a
-  // profiler. That is left to the application, which has made it by the time it owns memory.
-  std::atomic<bool> is_withheld{false};
-};
+struct Library;
 
 struct Driver {
-  const Api *api = nullptr;
   std::atomic<void *> handle{nullptr};  // null while `is_withheld`
   void *context = nullptr;  // ours; null if the driver answers only for the allocating context
   std::atomic<void *> loader_handle{nullptr};
@@ -27,7 +17,7 @@ struct Driver {
 };
 
 struct Device {
-  Driver *driver = nullptr;
+  std::atomic<Driver *> driver{nullptr};  // null once its library is forgotten
   void *handle = nullptr;
   int32_t root = 0;
   uint32_t subdevice_id = 0;  // UINT32_MAX for a whole device
@@ -44,24 +34,67 @@ struct Items {
   [[nodiscard]] int32_t size() const { return static_cast<int32_t>(last - first); }
 };
 
-extern Driver driver_table[];
+// A context that the application handed over. `handle` is stored last and cleared first.
+struct HandedContext {
+  std::atomic<void *> handle{nullptr};
+  std::atomic<const Driver *> driver{nullptr};
+};
+
+struct Library final : Runtime {
+  explicit Library(const Api &own);
+
+  // In pointers.cpp.
+  ptrkind_status classify(const void *ptr, Need need, ptrkind_attr &out) override;
+  ptrkind_status describe(const void *ptr, ptrkind_allocation &out) override;
+  void place(const void *ptr, ptrkind_placement &out) override;
+
+  // In driver.cpp.
+  void report(ptrkind_backend_info &out) override;
+  ptrkind_status describe_device(int32_t ordinal, ptrkind_device_info &out) override;
+  [[nodiscard]] bool is_behind(os::Library front) const override;
+  void attach(os::Library front) override;
+
+  // In topology.cpp.
+  bool is_idle() override;
+  void forget() override;
+
+  // In loader_handles.cpp.
+  ptrkind_status add_context(void *loader_driver, void *context) override;
+  ptrkind_status remove_context(void *context) override;
+
+  Items<Driver> drivers() { return {driver_table, driver_table + driver_count}; }
+
+  const Api api;
+  std::atomic<uint32_t> listed{0};  // driver handles
+  // Intel's zeInit adds a handle for each family of GPU, one by one, and nothing says when it is
+  // done. So a library that was once found idle is counted again until it has claimed a pointer.
+  std::atomic<bool> may_grow{false};
+  // Under ZET_ENABLE_PROGRAM_INSTRUMENTATION, the first request for Intel's driver handle loads a
+  // profiler. That is left to the application, which has made it by the time it owns memory.
+  std::atomic<bool> is_withheld{false};
+  std::atomic<int32_t> driver_count{0};
+  Driver driver_table[16];
+
+  std::atomic<const Api *> loader{nullptr};  // of `loaders`, the one that the application uses
+  std::atomic<size_t> loader_count{0};
+  Api loaders[4];
+
+  std::atomic<size_t> context_count{0};  // that were ever used; one whose handle is null is free
+  HandedContext contexts[PTRKIND_MAX_ZE_CONTEXTS];
+};
+
 extern Device device_table[];  // by ordinal
-extern std::atomic<int32_t> driver_count;
 extern std::atomic<int32_t> device_count;
 
-inline Items<Driver> drivers() { return {driver_table, driver_table + driver_count}; }
 inline Items<Device> devices() { return {device_table, device_table + device_count}; }
 
-ptrkind_status add_library(const Api &api);
+// Takes in the drivers that have been initialised since the last call. The result is that of a
+// driver call that failed, else success.
+int notice_drivers(Library &library);
 
-// Takes in each library that has been initialised since the last call, at one call for each that
-// has not. The result is that of a driver call that failed, else success.
-int notice_drivers();
-
-// Whether some library is initialised, or may be. Creates nothing.
-bool any_library_is_awake();
-
-bool any_library_may_be_finalized();
+inline int keep_up_with(Library &library) {
+  return library.listed != 0 && !library.may_grow ? kSuccess : notice_drivers(library);
+}
 
 // An allocation proves that the application has finished starting this library.
 void note_claim(Library &library);

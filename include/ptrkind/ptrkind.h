@@ -7,7 +7,9 @@
 #include <ptrkind/attr.h>
 #include <ptrkind/copy_plan.h>
 #include <ptrkind/device.h>
+#include <ptrkind/explain.h>
 #include <ptrkind/hint.h>
+#include <ptrkind/learn.h>
 #include <ptrkind/mpi_kinds.h>
 #include <ptrkind/policy.h>
 #include <ptrkind/query.h>

@@ -35,15 +35,39 @@ PTRKIND_API ptrkind_status ptrkind_query_blocks(const void *base, const struct i
                                                 ptrkind_attr *out);
 
 PTRKIND_FAST bool ptrkind_detail_is_host(const void *ptr) {
-  return ptrkind_detail_surely_host(ptr) || ptrkind_is_host(ptr);
+  const uint64_t count = ptrkind_detail_load_count();
+  unsigned page = 0;
+  if (count == PTRKIND_DETAIL_LOAD(ptrkind_shortcuts.all_host_at)) return true;
+  /* Compilers take an equality to be unlikely, and would put the proof behind a jump. */
+  if (__builtin_expect(count == PTRKIND_DETAIL_LOAD(ptrkind_shortcuts.proof_is_host_at), 1)) {
+    if (ptrkind_detail_in_heap(&ptrkind_shortcuts.proof, ptr)) return true;
+    page = ptrkind_detail_page(ptr);
+    if ((page & PTRKIND_DETAIL_ORDINARY) != 0) return true;
+    if (page == 0 && ptrkind_detail_on_own_stack(ptr)) return true;
+  } else {
+    page = ptrkind_detail_page(ptr);
+  }
+  if ((page & PTRKIND_DETAIL_RECORDED) != 0) return (page & PTRKIND_DETAIL_IS_HOST) != 0;
+  return ptrkind_shortcuts.test(ptr, PTRKIND_DETAIL_IS_HOST);
+}
+
+/* For the two predicates that no registration can change. */
+PTRKIND_FAST bool ptrkind_detail_test(const void *ptr, unsigned predicate) {
+  const unsigned page = ptrkind_detail_page(ptr);
+  if (__builtin_expect(page != 0, 1)) return (page & predicate) != 0;
+  if (ptrkind_detail_in_heap(&ptrkind_shortcuts.proof, ptr) || ptrkind_detail_all_host() ||
+      ptrkind_detail_on_own_stack(ptr)) {
+    return predicate == PTRKIND_DETAIL_IS_CPU;
+  }
+  return ptrkind_shortcuts.test(ptr, predicate);
 }
 
 PTRKIND_FAST bool ptrkind_detail_is_device(const void *ptr) {
-  return !ptrkind_detail_surely_cpu(ptr) && ptrkind_is_device(ptr);
+  return ptrkind_detail_test(ptr, PTRKIND_DETAIL_IS_DEVICE);
 }
 
 PTRKIND_FAST bool ptrkind_detail_is_cpu_accessible(const void *ptr) {
-  return ptrkind_detail_surely_cpu(ptr) || ptrkind_is_cpu_accessible(ptr);
+  return ptrkind_detail_test(ptr, PTRKIND_DETAIL_IS_CPU);
 }
 
 PTRKIND_FAST ptrkind_status ptrkind_detail_query_attr(const void *ptr, ptrkind_attr *out) {

@@ -23,6 +23,7 @@ TEST_P(CxxQuery, Classifies) {
   const auto [outcome, attr] = ptrkind::query_attr(subject.at(1));
   EXPECT_EQ(outcome, status::ok);
   EXPECT_EQ(subject.mismatch(attr), "");
+  EXPECT_EQ(ptrkind::query_coarse(subject.data())->is_host(), truth.is_host());
   EXPECT_EQ(subject.mismatch(ptrkind::query_range(subject.data(), subject.size()).value), "");
 }
 

@@ -107,6 +107,24 @@ TEST_F(AddressSpace, TakesNoOtherThreadsStackForTheMainOne) {
   std::thread([] { EXPECT_FALSE(is_proven(__builtin_frame_address(0))); }).join();
 }
 
+TEST_F(AddressSpace, ProvesAThreadsOwnStackAndTheDataOfLinkedLibraries) {
+  const uint64_t calls = driver_calls();
+  EXPECT_TRUE(ptrkind_detail_surely_cpu(stdin));
+  std::thread([] {
+    const void *frame = __builtin_frame_address(0);
+    EXPECT_FALSE(ptrkind_is_device(frame));
+    EXPECT_TRUE(ptrkind_detail_surely_cpu(frame));
+    EXPECT_FALSE(ptrkind_detail_surely_cpu(unproven_host()));
+  }).join();
+  EXPECT_EQ(driver_calls(), calls);
+}
+
+TEST_F(AddressSpace, ProvesNothingOfALibraryThatCanBeUnloaded) {
+  const void *data = dlsym(dlopen(BARE_CUDA, RTLD_NOW), "bare_library_marker");
+  EXPECT_TRUE(ptrkind_is_cpu_accessible(data));
+  EXPECT_FALSE(ptrkind_detail_surely_cpu(data));
+}
+
 // The user-level stack lies just below the main one, with free pages in between.
 TEST_F(AddressSpace, TakesNoUserLevelStackForTheMainOne) {
   constexpr size_t kSize = kMiB / 2;

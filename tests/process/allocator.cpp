@@ -57,7 +57,18 @@ bool is_watched(const void *caller) {
   return false;
 }
 
+void (*hook)();
+
+void run_hook() {
+  void (*const own)() = __atomic_load_n(&hook, __ATOMIC_RELAXED);
+  if (own == nullptr) return;
+  hook = nullptr;
+  own();
+  hook = own;
+}
+
 bool refuses(const void *caller) {
+  run_hook();
   if (!is_watched(caller)) return false;
   __atomic_add_fetch(&requests, 1, __ATOMIC_RELAXED);
   if (!__atomic_load_n(&refusing, __ATOMIC_SEQ_CST)) return false;
@@ -100,6 +111,7 @@ extern "C" int munmap(void *addr, size_t len) {
 namespace ptrkind::testing {
 
 void watch_allocations() { dl_iterate_phdr(watch_if_ptrkind, nullptr); }
+void hook_allocator(void (*new_hook)()) { hook = new_hook; }
 void refuse_allocations(bool refuse) { __atomic_store_n(&refusing, refuse, __ATOMIC_SEQ_CST); }
 uint64_t allocation_requests() { return __atomic_load_n(&requests, __ATOMIC_RELAXED); }
 uint64_t refused_allocations() { return __atomic_load_n(&refusals, __ATOMIC_RELAXED); }

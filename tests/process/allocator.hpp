@@ -12,6 +12,9 @@ void watch_allocations();
 // While set, ptrkind's requests fail. Those of the emulators and the C++ library never do.
 void refuse_allocations(bool refuse);
 
+// Calls it in every malloc, calloc and mmap but its own, as a profiler would. For one thread.
+void hook_allocator(void (*new_hook)());
+
 uint64_t allocation_requests();
 uint64_t refused_allocations();
 

@@ -14,7 +14,7 @@ void expect_inherited(const Buffer &device) {
   const uint64_t calls = driver_calls();
   const ptrkind_backend backend = backend_of(device.memory_case().vendor);
   EXPECT_EQ(expect_unknown(device.data(), PTRKIND_ERROR_FORKED).backend, backend);
-  expect_unknown(unproven_host(), PTRKIND_ERROR_FORKED);
+  expect_plain_host(unproven_host());
   expect_plain_host(proven_host());
   EXPECT_EQ(backend_info(backend).failure, PTRKIND_ERROR_FORKED);
   ptrkind_device_info info;
@@ -24,7 +24,7 @@ void expect_inherited(const Buffer &device) {
 
 using Fork = VendorTest;
 
-TEST_P(Fork, LeavesChildAndGrandchildOnlyProvenMemory) {
+TEST_P(Fork, LeavesChildAndGrandchildOnlyOrdinaryMemory) {
   const Buffer device = buffer(Memory::device);
   EXPECT_THAT(device, IsDevice());
   in_child([&] {
@@ -83,6 +83,7 @@ TEST(ForkedChild, CanUseAVendorThatItsParentDidNot) {
   in_child([] { EXPECT_THAT(Buffer(Vendor::hip7, Memory::device), IsDevice()); });
 }
 
+#if PTRKIND_READ_LOADER_DATA  // Without it, such a child cannot know that it would hang.
 // The child inherits the lock of the library list, held by a thread that it does not have. A parent
 // that has libraries still to look at waits for the walk, so the walker does not wait for ever.
 void in_child_while_list_is_walked(const std::function<void()> &body) {
@@ -138,17 +139,17 @@ pthread_mutex_t *find_list_mutex() {
 // That window is a few instructions long, so the test leaves the words as such a thread would.
 TEST(ForkDuringLibraryWalk, SeesALockWhoseOwnerIsNotYetRecorded) {
   expect_plain_host(unproven_host());
-  if (ptrkind_detail_load_count() == UINT64_MAX) GTEST_SKIP() << "needs glibc's loader";
   pthread_mutex_t *mutex = find_list_mutex();
   ASSERT_NE(mutex, nullptr);
   mutex->__data.__lock = 1;
   in_child([] {
     alarm(10);
     ++*const_cast<uint64_t *>(ptrkind_shortcuts.load_count);
-    expect_unknown(unproven_host(), PTRKIND_ERROR_LOADER_BUSY);
+    expect_plain_host(unproven_host());
   });
   mutex->__data.__lock = 0;
 }
+#endif
 
 }  // namespace
 }  // namespace ptrkind::testing

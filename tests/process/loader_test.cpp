@@ -1,13 +1,9 @@
 // Libraries come and go at any time, under any name, and a query disturbs none of that.
-#include <dlfcn.h>
-
 #include <atomic>
-#include <fstream>
 #include <future>
-#include <map>
-#include <sstream>
 #include <thread>
 
+#include "process/libraries.hpp"
 #include "query/reservation.hpp"
 
 extern "C" {
@@ -17,39 +13,9 @@ void (*plugin_constructor_hook)() = nullptr;
 namespace ptrkind::testing {
 namespace {
 
-void *open_library(const std::string &path) {
-  void *library = dlopen(path.c_str(), RTLD_NOW);
-  if (library == nullptr) throw Error(dlerror());
-  return library;
-}
-
-// Loads a copy of an emulator in which sonames or symbols have other names, no longer than theirs.
-void *open_renamed(const std::string &file, const std::map<std::string, std::string> &new_names) {
-  std::ostringstream contents;
-  contents << std::ifstream(emulator_directory() + "/" + file, std::ios::binary).rdbuf();
-  std::string image = contents.str();
-  for (const auto &[name, new_name] : new_names) {
-    image.replace(image.find(name + '\0'), new_name.size() + 1, new_name + '\0');
-  }
-  const int copy = memfd_create("renamed", 0);
-  EXPECT_EQ(write(copy, image.data(), image.size()), static_cast<ssize_t>(image.size()));
-  return open_library("/proc/self/fd/" + std::to_string(copy));
-}
-
-void *open_cuda_as(const std::string &soname) {
-  return open_renamed("libcuda.so.1", {{"libcuda.so.1", soname}});
-}
-
-template <class... Args>
-#ifdef __clang__
-__attribute__((no_sanitize("function")))  // The emulator's types differ from these in name.
-#endif
-void call(void *library, const char *name, Args... args) {
-  EXPECT_EQ(reinterpret_cast<int (*)(Args...)>(dlsym(library, name))(args...), 0) << name;
-}
-
 TEST(NoRuntime, IsAnsweredInlineUntilTheNextLoad) {
   expect_plain_host(unproven_host());
+  if (!PTRKIND_READ_LOADER_DATA) return;
   EXPECT_TRUE(ptrkind_detail_all_host()) << "glibc's load counter was not found";
   open_library(PLUGIN);
   EXPECT_FALSE(ptrkind_detail_all_host());
@@ -99,16 +65,7 @@ TEST(SelfContainedLevelZero, IsAskedThroughItsPlainNames) {
   void *ze = open_renamed("libze_loader.so.1",
                           {{"zeLoaderInit", "renamed"}, {"libze_emulated_gpu.so.1", "libc.so.6"}});
   expect_plain_host(unproven_host());
-  const uint64_t context_descriptor[] = {0xd, 0, 0};
-  const uint64_t host_descriptor[] = {0x16, 0, 0};
-  uint32_t count = 1;
-  void *driver = nullptr;
-  void *context = nullptr;
-  void *pinned = nullptr;
-  call(ze, "zeInit", 0);
-  call(ze, "zeDriverGet", &count, &driver);
-  call(ze, "zeContextCreate", driver, context_descriptor, &context);
-  call(ze, "zeMemAllocHost", context, host_descriptor, size_t{64}, size_t{64}, &pinned);
+  const void *pinned = allocate_with_level_zero(ze);
   EXPECT_THAT(pinned, HasKind(PTRKIND_KIND_PINNED));
   EXPECT_EQ(dlopen("libze_emulated_gpu.so.1", RTLD_LAZY | RTLD_NOLOAD), nullptr);
 }
@@ -116,21 +73,6 @@ TEST(SelfContainedLevelZero, IsAskedThroughItsPlainNames) {
 TEST(RenamedRuntime, IsNotSeenInALibraryWithASimilarName) {
   open_cuda_as("libcudart.so");
   EXPECT_EQ(backend_info(PTRKIND_BACKEND_CUDA).state, PTRKIND_STATE_NOT_LOADED);
-}
-
-TEST(SecondRuntime, InTheSameNamespaceMakesUnclaimedMemoryUnknown) {
-  const Buffer device(Vendor::cuda, Memory::device);
-  EXPECT_THAT(device, IsDevice());
-  open_cuda_as("libcuda-f.so");
-  expect_unknown(unproven_host(), PTRKIND_ERROR_SECOND_RUNTIME);
-  EXPECT_THAT(device, IsDevice());
-}
-
-TEST(SecondRuntime, InAnotherNamespaceMakesUnclaimedMemoryUnknown) {
-  expect_plain_host(unproven_host());
-  ASSERT_NE(dlmopen(LM_ID_NEWLM, BARE_CUDA, RTLD_NOW), nullptr) << dlerror();
-  expect_unknown(unproven_host(), PTRKIND_ERROR_SECOND_RUNTIME);
-  EXPECT_TRUE(ptrkind_is_cpu_accessible(proven_host()));
 }
 
 TEST(MissingSymbol, ThatIsRequiredMakesUnprovenMemoryUnknown) {
@@ -144,7 +86,7 @@ TEST(MissingSymbol, ThatIsRequiredMakesUnprovenMemoryUnknown) {
 }
 
 TEST(MissingSymbol, ThatIsOptionalTurnsOffOnlyWhatNeedsIt) {
-  // The copy is bound first. The emulators share their state, so the original can allocate.
+  // The copy is asked first. The emulators share their state, so the original can allocate.
   open_renamed("libcuda.so.1", {{"cuMemRelease", "renamed"}});
   expect_plain_host(unproven_host());
   for (const Memory memory : ordinary_memory(Vendor::cuda)) {
@@ -172,6 +114,12 @@ TEST(Plugin, ThatBroughtARuntimeCanBeClosedUnderTheQueries) {
   expect_plain_host(unproven_host());
 }
 
+TEST(Plugin, LinkedAboveWhereItIsMappedIsRead) {
+  open_library(HIGH_PLUGIN);
+  in_child([] { expect_plain_host(unproven_host()); });
+  EXPECT_THAT(start_toy(open_library(HIGH_TOY)), IsDevice());
+}
+
 TEST(PendingErrors, SurviveAQueryThatBindsRuntimes) {
   for (const Vendor vendor : gpu_vendors()) Driver::start(vendor);
   const void *ptr = unproven_host();
@@ -183,18 +131,18 @@ TEST(PendingErrors, SurviveAQueryThatBindsRuntimes) {
   EXPECT_TRUE(host);
 }
 
+#if PTRKIND_READ_LOADER_DATA  // Without it, a query waits for the loader.
 // Loads the plugin, whose constructor waits for another thread to query. The thread starts first,
 // since sanitizers need the loader in order to start one.
-ptrkind_status status_during_constructor_of(const char *plugin) {
+ptrkind_attr answer_during_constructor_of(const char *plugin, const void *ptr) {
   static std::promise<void> constructing;
   static std::promise<void> answered;
   std::promise<void> running;
-  ptrkind_status status = PTRKIND_ERROR_INVALID_ARGUMENT;
+  ptrkind_attr attr{};
   std::thread querier([&] {
     running.set_value();
     constructing.get_future().wait();
-    ptrkind_attr attr;
-    status = ptrkind_query_attr(unproven_host(), &attr);
+    ptrkind_query_attr(ptr, &attr);
     answered.set_value();
   });
   running.get_future().wait();
@@ -204,29 +152,60 @@ ptrkind_status status_during_constructor_of(const char *plugin) {
   };
   open_library(plugin);
   querier.join();
-  return status;
+  return attr;
 }
 
 TEST(WaitingConstructor, DoesNotHangTheFirstQuery) {
-  EXPECT_OK(status_during_constructor_of(PLUGIN));
+  EXPECT_THAT(answer_during_constructor_of(PLUGIN, unproven_host()), HasKind(PTRKIND_KIND_HOST));
 }
 
 TEST(WaitingConstructor, DoesNotHangAQueryOfAKnownRuntime) {
-  EXPECT_THAT(Buffer(Vendor::cuda, Memory::device), IsDevice());
-  EXPECT_OK(status_during_constructor_of(CUDA_PLUGIN));
+  const Buffer device(Vendor::cuda, Memory::device);
+  EXPECT_THAT(device, IsDevice());
+  EXPECT_THAT(answer_during_constructor_of(CUDA_PLUGIN, device.data()), IsDevice());
 }
 
-TEST(WaitingConstructor, ThatBringsARuntimeGetsAStatusAndNoHang) {
-  expect_plain_host(unproven_host());
-  EXPECT_EQ(status_during_constructor_of(CUDA_PLUGIN), PTRKIND_ERROR_LOADER_BUSY);
+TEST(WaitingConstructor, OfAnUnrelatedPluginDoesNotHideARuntimeFromTheFirstQuery) {
+  const Buffer pinned(Vendor::ze, Memory::pinned);
+  EXPECT_THAT(answer_during_constructor_of(PLUGIN, pinned.data()), HasKind(PTRKIND_KIND_PINNED));
+  EXPECT_THAT(pinned, IsClassifiedLike(pinned));
+}
+
+TEST(WaitingConstructor, ThatBringsARuntimeLeavesOrdinaryMemoryHost) {
+  EXPECT_THAT(answer_during_constructor_of(CUDA_PLUGIN, unproven_host()), HasKind(PTRKIND_KIND_HOST));
   EXPECT_THAT(Buffer(Vendor::cuda, Memory::device), IsDevice());
-  expect_plain_host(unproven_host());
+}
+
+TEST(WaitingConstructor, ThatBringsARuntimeLeavesOtherMemoryUnknown) {
+  const void *unreadable = mmap(nullptr, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  EXPECT_THAT(answer_during_constructor_of(CUDA_PLUGIN, unreadable), HasKind(PTRKIND_KIND_UNKNOWN));
+}
+#endif
+
+TEST(SlowPlugins, BackToBackDoNotKeepTheFirstQueryFromAnAnswer) {
+  const Buffer device(Vendor::cuda, Memory::device);
+  static std::atomic<int> loads{0};
+  std::atomic<bool> is_done{false};
+  plugin_constructor_hook = [] {
+    ++loads;
+    std::this_thread::sleep_for(std::chrono::milliseconds(200));
+  };
+  std::thread loader([&] {
+    while (!is_done && loads < (PTRKIND_READ_LOADER_DATA ? 1000 : 3)) dlclose(open_library(PLUGIN));
+  });
+  while (loads == 0) std::this_thread::yield();
+  while (loads < 3 && !HasFailure()) EXPECT_THAT(device, IsDevice());
+  is_done = true;
+  loader.join();
 }
 
 TEST(PluginConstructor, CanItselfAllocateAndQuery) {
-  plugin_constructor_hook = [] { EXPECT_THAT(Buffer(Vendor::cuda, Memory::device), IsDevice()); };
+  plugin_constructor_hook = [] {
+    EXPECT_THAT(Buffer(Vendor::cuda, Memory::pinned), HasKind(PTRKIND_KIND_PINNED));
+    EXPECT_THAT(Buffer(Vendor::cuda, Memory::device), IsDevice());
+  };
   open_library(CUDA_PLUGIN);
-  EXPECT_EQ(counters(Vendor::cuda).allocations, 1U);
+  EXPECT_EQ(counters(Vendor::cuda).allocations, 2U);
 }
 
 TEST(FirstQuery, FromEightThreadsAtOnceSetsUpOnce) {

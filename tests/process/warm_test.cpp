@@ -1,4 +1,4 @@
-// Only the first query needs memory. A warm one allocates nothing and writes nothing shared.
+// A warm query allocates nothing and writes nothing shared.
 #include <link.h>
 
 #include "process/allocator.hpp"
@@ -46,19 +46,18 @@ TEST_F(WarmQuery, AllocatesNothing) {
   EXPECT_EQ(allocation_requests(), before);
 }
 
-TEST(ColdQuery, WithNoMemoryGivesUnknownAndThenRecovers) {
+TEST(ColdQuery, NeedsNoMemory) {
   watch_allocations();
   for (const Vendor vendor : gpu_vendors()) {
     const Buffer device(vendor, Memory::device);
     refuse_allocations(true);
-    expect_unknown(device.data(), PTRKIND_ERROR_NO_MEMORY);
-    refuse_allocations(false);
     EXPECT_THAT(device, IsDevice());
-    expect_plain_host(unproven_host());
+    EXPECT_TRUE(ptrkind_is_host(proven_host()));
+    refuse_allocations(false);
   }
 }
 
-#ifdef PTRKIND_TEST_LIBRARY_DATA_IS_APART
+#if defined(PTRKIND_TEST_LIBRARY_DATA_IS_APART) && PTRKIND_READ_LOADER_DATA
 // Sets the protection of libptrkind's static data, and gives 1 if that worked.
 int protect_library_data(dl_phdr_info *library, size_t /*size*/, void *protection) {
   if (std::string(library->dlpi_name).find("libptrkind.so") == std::string::npos) return 0;

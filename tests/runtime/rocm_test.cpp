@@ -92,6 +92,29 @@ TEST_P(Rocm, NeighbouringMappingsKeepTheirOwnBoundsAndAHoleIsNotHost) {
   expect_all();
 }
 
+TEST_P(Rocm, HsasOwnCallbackEndsWhatWasLearnt) {
+  const auto basis_of = [](const void *ptr) {
+    ptrkind_explanation explanation;
+    ptrkind_explain(ptr, &explanation);
+    return explanation.basis;
+  };
+  ASSERT_OK(ptrkind_start_source(PTRKIND_EVENTS_FROM_DRIVERS));
+  for (const Memory memory : {Memory::device, Memory::hsa_device}) {
+    for (const size_t size : {size_t{256}, 8 * kMiB}) {
+      const Buffer neighbour = buffer(memory, size, last_device());
+      Buffer device = buffer(memory, size, last_device());
+      EXPECT_THAT(neighbour, IsDevice());
+      EXPECT_THAT(device, IsDevice());
+      EXPECT_EQ(basis_of(device.at(size - 1)), PTRKIND_BASIS_LEARNT);
+      EXPECT_EQ(device.mismatch(allocation_at(device.data())), "");
+      device.free();
+      EXPECT_EQ(basis_of(device.data()), PTRKIND_BASIS_DRIVER);
+      EXPECT_EQ(basis_of(neighbour.data()), PTRKIND_BASIS_LEARNT);
+    }
+  }
+  EXPECT_OK(ptrkind_stop_source(PTRKIND_EVENTS_FROM_DRIVERS));
+}
+
 TEST_P(Rocm, MemoryOfACapturedGraphIsNeverHost) {
   if (subject_source() == Source::emulated) return;  // The emulators record no graph.
   if (not_checked_if(release() < 63, "graphs allocate no mappings")) return;

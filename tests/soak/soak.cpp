@@ -209,7 +209,8 @@ void fork_and_query(const Buffer &buffer) {
   if (child == 0) {
     alarm(60);
     require(ptrkind_is_cpu_accessible(proven), "a child does not know its static data");
-    require(!ptrkind_is_host(buffer.data()) || ptrkind_attr_is_host(buffer.truth().attr),
+    // What a driver had pinned is ordinary memory in a child.
+    require(!ptrkind_is_host(buffer.data()) || ptrkind_attr_is_cpu_accessible(buffer.truth().attr),
             "a wrong is_host in a child");
     if (ptrkind_track(proven, sizeof proven) == PTRKIND_OK) ptrkind_untrack(proven, sizeof proven);
     _exit(0);

@@ -40,6 +40,7 @@ struct allocation {
   ptrkind::origin origin = ptrkind::origin::unknown;
   ptrkind::id_quality id_quality = ptrkind::id_quality::none;
   ptrkind::ipc ipc = ptrkind::ipc::none;
+  std::uint32_t runtime = 0;
 
   constexpr operator ptrkind_allocation() const noexcept {
     return {attr,
@@ -52,7 +53,7 @@ struct allocation {
             to_c(origin),
             to_c(id_quality),
             to_c(ipc),
-            0,
+            runtime,
             {}};
   }
 };
@@ -67,7 +68,7 @@ struct allocation {
           c.device_handle,
           from_c(c.origin),
           from_c(c.id_quality),
-          ipc{c.ipc}};
+          ipc{c.ipc}, c.runtime};
 }
 
 inline result<allocation> query_allocation(const void *ptr) noexcept {

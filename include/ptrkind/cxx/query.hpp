@@ -26,6 +26,11 @@ PTRKIND_FAST result<attr> query_attr(const void *ptr) noexcept {
   return {from_c(ptrkind_query_attr(ptr, &out)), out};
 }
 
+PTRKIND_FAST result<attr> query_coarse(const void *ptr) noexcept {
+  ptrkind_attr out;
+  return {from_c(ptrkind_query_coarse(ptr, &out)), out};
+}
+
 inline result<attr> query_range(const void *ptr, std::size_t size) noexcept {
   ptrkind_attr out;
   return {from_c(ptrkind_query_range(ptr, size, &out)), out};

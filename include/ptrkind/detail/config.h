@@ -24,6 +24,13 @@
 #define PTRKIND_API PTRKIND_DATA __attribute__((noplt))
 #endif
 
+/* glibc's other models call malloc at a thread's first access, which a malloc hook cannot bear. */
+#ifdef __GLIBC__
+#define PTRKIND_DETAIL_PER_THREAD __thread __attribute__((tls_model("initial-exec")))
+#else
+#define PTRKIND_DETAIL_PER_THREAD __thread
+#endif
+
 #ifdef __cplusplus
 #define PTRKIND_BEGIN_C extern "C" {
 #define PTRKIND_END_C }

@@ -18,6 +18,19 @@ typedef struct ptrkind_detail_proof {
   uintptr_t image_size;
 } ptrkind_detail_proof;
 
+/* The page map has a byte of these bits for each 4 KiB. 0 says nothing. */
+#define PTRKIND_DETAIL_IS_HOST 0x1U /* meaningful only beside RECORDED */
+#define PTRKIND_DETAIL_IS_DEVICE 0x2U
+#define PTRKIND_DETAIL_IS_CPU 0x4U
+#define PTRKIND_DETAIL_RECORDED 0x8U /* records with these three predicates cover the page */
+#define PTRKIND_DETAIL_ORDINARY 0x70U /* any of these: as good as in the proof */
+
+/* The map of 256 MiB. Once it has a number, it keeps it, and has pages. */
+typedef struct ptrkind_detail_region {
+  uintptr_t number; /* 1 + the address's upper bits */
+  const uint8_t *pages;
+} ptrkind_detail_region;
+
 typedef struct ptrkind_detail_shortcuts {
   /* How many libraries the process has ever loaded. The next two facts each hold at one count, so
    * any dlopen revokes them. */
@@ -25,20 +38,34 @@ typedef struct ptrkind_detail_shortcuts {
   uint64_t all_host_at;      /* no vendor runtime and no declared range */
   uint64_t proof_is_host_at; /* no driver that can take proven memory out of the host domain */
   ptrkind_detail_proof proof;
-  uint64_t reserved[7];
+  const ptrkind_detail_region *regions;              /* 65,536, by the low bits of their numbers */
+  bool (*test)(const void *ptr, unsigned predicate); /* where the inline steps leave off */
+  uint64_t stacks_are_ordinary;                      /* 0 while a declaration may say otherwise */
+  uint64_t events;                                   /* what the running sources cover */
+  uint64_t reserved[3];
 } ptrkind_detail_shortcuts;
 
 PTRKIND_DATA ptrkind_detail_shortcuts ptrkind_shortcuts;
 
+/* Empty until the thread first asks about its own stack. */
+typedef struct ptrkind_detail_stack {
+  uintptr_t begin;
+  uintptr_t size;
+} ptrkind_detail_stack;
+
+PTRKIND_DATA PTRKIND_DETAIL_PER_THREAD ptrkind_detail_stack ptrkind_thread_stack;
+
 #define PTRKIND_DETAIL_LOAD(word) __atomic_load_n(&(word), __ATOMIC_ACQUIRE)
+
+PTRKIND_FAST bool ptrkind_detail_in_heap(const ptrkind_detail_proof *proof, const void *ptr) {
+  return PTRKIND_ADDRESS(ptr) < PTRKIND_DETAIL_LOAD(*PTRKIND_DETAIL_LOAD(proof->heap_end)) &&
+         PTRKIND_ADDRESS(ptr) >= PTRKIND_DETAIL_LOAD(proof->heap_start);
+}
 
 PTRKIND_FAST bool ptrkind_detail_in_proof(const ptrkind_detail_proof *proof, const void *ptr) {
   const uintptr_t address = PTRKIND_ADDRESS(ptr);
   uintptr_t size = 0;
-  if (address < PTRKIND_DETAIL_LOAD(*PTRKIND_DETAIL_LOAD(proof->heap_end)) &&
-      address >= PTRKIND_DETAIL_LOAD(proof->heap_start)) {
-    return true;
-  }
+  if (ptrkind_detail_in_heap(proof, ptr)) return true;
   size = PTRKIND_DETAIL_LOAD(proof->stack_size);
   if (PTRKIND_DETAIL_LOAD(proof->stack_last) - address < size) return true;
   size = PTRKIND_DETAIL_LOAD(proof->image_size);
@@ -53,20 +80,37 @@ PTRKIND_FAST bool ptrkind_detail_all_host(void) {
   return ptrkind_detail_load_count() == PTRKIND_DETAIL_LOAD(ptrkind_shortcuts.all_host_at);
 }
 
+PTRKIND_FAST unsigned ptrkind_detail_page_in(const ptrkind_detail_region *regions, const void *ptr) {
+  const uintptr_t number = (PTRKIND_ADDRESS(ptr) >> 28) + 1;
+  const ptrkind_detail_region *region = &regions[number & 0xffff];
+  if (PTRKIND_DETAIL_LOAD(region->number) != number) return 0;
+  return PTRKIND_DETAIL_LOAD(PTRKIND_DETAIL_LOAD(region->pages)[PTRKIND_ADDRESS(ptr) >> 12 & 0xffff]);
+}
+
+/* The map also holds the proof's static data and main stack. */
+PTRKIND_FAST unsigned ptrkind_detail_page(const void *ptr) {
+  return ptrkind_detail_page_in(PTRKIND_DETAIL_LOAD(ptrkind_shortcuts.regions), ptr);
+}
+
+PTRKIND_FAST bool ptrkind_detail_on_own_stack(const void *ptr) {
+  return PTRKIND_ADDRESS(ptr) - ptrkind_thread_stack.begin < ptrkind_thread_stack.size &&
+         PTRKIND_DETAIL_LOAD(ptrkind_shortcuts.stacks_are_ordinary) != 0;
+}
+
 /* True proves "CPU-accessible, and not device memory". False proves nothing. */
 PTRKIND_FAST bool ptrkind_detail_surely_cpu(const void *ptr) {
-  return ptrkind_detail_all_host() || ptrkind_detail_in_proof(&ptrkind_shortcuts.proof, ptr);
+  return ptrkind_detail_all_host() || ptrkind_detail_in_heap(&ptrkind_shortcuts.proof, ptr) ||
+         (ptrkind_detail_page(ptr) & PTRKIND_DETAIL_ORDINARY) != 0 ||
+         ptrkind_detail_on_own_stack(ptr);
+}
+
+PTRKIND_FAST bool ptrkind_detail_proof_is_host(void) {
+  return ptrkind_detail_load_count() == PTRKIND_DETAIL_LOAD(ptrkind_shortcuts.proof_is_host_at);
 }
 
 /* True proves "in the host domain". False proves nothing. */
 PTRKIND_FAST bool ptrkind_detail_surely_host(const void *ptr) {
-  const uint64_t count = ptrkind_detail_load_count();
-  if (count == PTRKIND_DETAIL_LOAD(ptrkind_shortcuts.all_host_at)) return true;
-  /* Compilers take an equality to be unlikely, and would put the proof behind a jump. */
-  if (__builtin_expect(count != PTRKIND_DETAIL_LOAD(ptrkind_shortcuts.proof_is_host_at), 0)) {
-    return false;
-  }
-  return ptrkind_detail_in_proof(&ptrkind_shortcuts.proof, ptr);
+  return ptrkind_detail_proof_is_host() && ptrkind_detail_surely_cpu(ptr);
 }
 
 PTRKIND_END_C

@@ -6,6 +6,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cstdlib>
 #include <cstring>
 
@@ -60,11 +61,31 @@ uintptr_t read_start_brk() {
   return start;
 }
 
+dl_phdr_info describe_program() {
+  dl_phdr_info program{};
+  program.dlpi_phdr = static_cast<const ElfW(Phdr) *>(pointer_to(getauxval(AT_PHDR)));
+  const size_t count = program.dlpi_phdr == nullptr ? 0 : getauxval(AT_PHNUM);
+  for (size_t i = 0; i < count; ++i) {
+    if (program.dlpi_phdr[i].p_type != PT_PHDR) continue;
+    program.dlpi_addr = address_of(program.dlpi_phdr) - program.dlpi_phdr[i].p_vaddr;
+    program.dlpi_phnum = static_cast<ElfW(Half)>(count);
+  }
+  return program;
+}
+
 }  // namespace
 
 BrkHeap find_heap() {
   const uintptr_t current = address_of(sbrk(0));
-  if (&__curbrk == nullptr || current == UINTPTR_MAX) return {};
+  // A second libc, in a namespace or a static program, does not follow the first one's break.
+  bool is_first_libc = false;
+  dl_iterate_phdr(
+      [](dl_phdr_info *object, size_t, void *out) {
+        *static_cast<bool *>(out) = object->dlpi_phdr == pointer_to(getauxval(AT_PHDR));
+        return 1;
+      },
+      &is_first_libc);
+  if (&__curbrk == nullptr || current == UINTPTR_MAX || !is_first_libc) return {};
   // Under qemu or valgrind the kernel's heap is not ours. What grows from here on always is.
   const Span mapped = find_labelled("[heap]");
   const uintptr_t start = read_start_brk();
@@ -75,20 +96,54 @@ BrkHeap find_heap() {
 Span find_main_stack() { return find_labelled("[stack]"); }
 
 Span find_static_data() {
-  const auto *headers = static_cast<const ElfW(Phdr) *>(pointer_to(getauxval(AT_PHDR)));
-  const size_t count = headers == nullptr ? 0 : getauxval(AT_PHNUM);
+  const dl_phdr_info program = describe_program();
   const uintptr_t page_mask = getauxval(AT_PAGESZ) - 1;
-  const ElfW(Phdr) *self = nullptr;
   Span span;
-  for (const ElfW(Phdr) *header = headers; header != headers + count; ++header) {
-    if (header->p_type == PT_PHDR) self = header;
-    if (header->p_type != PT_LOAD) continue;
-    const bool gap = (header->p_vaddr & ~page_mask) > ((span.end + page_mask) & ~page_mask);
-    span = {span.empty() || gap ? header->p_vaddr : span.begin, header->p_vaddr + header->p_memsz};
+  for (size_t i = 0; i < program.dlpi_phnum; ++i) {
+    const ElfW(Phdr) &header = program.dlpi_phdr[i];
+    if (header.p_type != PT_LOAD) continue;
+    const uintptr_t begin = program.dlpi_addr + header.p_vaddr;
+    const bool gap = (begin & ~page_mask) > ((span.end + page_mask) & ~page_mask);
+    span = {span.empty() || gap ? begin : span.begin, begin + header.p_memsz};
   }
-  if (self == nullptr) return {};
-  const uintptr_t bias = address_of(headers) - self->p_vaddr;
-  return {span.begin + bias, span.end + bias};
+  return span;
+}
+
+Span find_thread_stack() {
+  const Undisturbed undisturbed;
+  pthread_attr_t attributes;
+  if (syscall(SYS_gettid) == getpid() || pthread_getattr_np(pthread_self(), &attributes) != 0) {
+    return {};
+  }
+  void *begin = nullptr;
+  size_t size = 0;
+  pthread_attr_getstack(&attributes, &begin, &size);
+  pthread_attr_destroy(&attributes);
+  return {address_of(begin), address_of(begin) + size};
+}
+
+const r_debug *find_debug_interface() {
+  static std::atomic<const r_debug *> known{nullptr};
+  if (const r_debug *debug = known) return debug;
+  const dl_phdr_info program = describe_program();
+  for (size_t i = 0; i < program.dlpi_phnum; ++i) {
+    if (program.dlpi_phdr[i].p_type != PT_DYNAMIC) continue;
+    const void *dynamic = pointer_to(program.dlpi_addr + program.dlpi_phdr[i].p_vaddr);
+    for (const auto *item = static_cast<const ElfW(Dyn) *>(dynamic); item->d_tag != DT_NULL; ++item) {
+      if (item->d_tag == DT_DEBUG) known = static_cast<const r_debug *>(pointer_to(item->d_un.d_ptr));
+    }
+  }
+  return known;
+}
+
+void for_each_mapped_file(FunctionRef<void(const char *path, uintptr_t address)> visit) {
+  for_each_line<512>("/proc/self/maps", [&](const char *line) {
+    const char *path = strchr(line, '/');
+    if (path != nullptr && strstr(line, "p 00000000 ") != nullptr) {
+      visit(path, parse_mapping(line).begin);
+    }
+    return true;
+  });
 }
 
 bool is_readable(uintptr_t address) {
@@ -101,7 +156,6 @@ bool is_readable(uintptr_t address) {
 }
 
 bool is_ordinary_memory(uintptr_t address, bool distrust_huge_pages) {
-  const KeepErrno keep_errno;
   bool inside = false;
   bool ordinary = false;
   const char *file = distrust_huge_pages ? "/proc/self/smaps" : "/proc/self/maps";

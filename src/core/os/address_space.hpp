@@ -1,8 +1,12 @@
 // Facts about this process's address space.
 #pragma once
 
+#include <link.h>
+
 #include <cstddef>
 #include <cstdint>
+
+#include "os/function_ref.hpp"
 
 namespace ptrkind::os {
 
@@ -28,6 +32,15 @@ Span find_main_stack();
 
 // The program's last loaded segments, as far back as they are contiguous.
 Span find_static_data();
+
+// The calling thread's, unless it is the main one. It allocates.
+Span find_thread_stack();
+
+// What the loader keeps for debuggers. Null in a static program.
+const r_debug *find_debug_interface();
+
+// Visits the first mapping of each file, with its address.
+void for_each_mapped_file(FunctionRef<void(const char *path, uintptr_t address)> visit);
 
 // Whether a load would work. It costs a system call.
 bool is_readable(uintptr_t address);

@@ -5,11 +5,20 @@
 
 #include <cerrno>
 #include <cstdint>
+#include <ctime>
+
+#include <ptrkind/detail/config.h>
 
 namespace ptrkind::os {
 
 inline uintptr_t address_of(const void *ptr) { return reinterpret_cast<uintptr_t>(ptr); }
 inline void *pointer_to(uintptr_t address) { return reinterpret_cast<void *>(address); }
+
+inline uint64_t nanoseconds() {
+  timespec now{};
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return static_cast<uint64_t>(now.tv_sec * 1000000000 + now.tv_nsec);
+}
 
 // For words that the C headers declare, or that libc owns, and so cannot be std::atomic.
 template <class T>
@@ -26,7 +35,9 @@ void store(T &word, U value) {
 class Mutex {
  public:
   void lock() { pthread_mutex_lock(&mutex_); }
+  bool try_lock() { return pthread_mutex_trylock(&mutex_) == 0; }
   void unlock() { pthread_mutex_unlock(&mutex_); }
+  void reset_in_child() { *this = {}; }
 
  private:
   pthread_mutex_t mutex_ = PTHREAD_MUTEX_INITIALIZER;
@@ -43,5 +54,27 @@ class KeepErrno {
  private:
   int saved_ = errno;
 };
+
+// For work that makes system calls: it keeps errno, and a cancelled thread finishes it first.
+class Undisturbed : KeepErrno {
+ public:
+  Undisturbed() { pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state_); }
+  ~Undisturbed() { pthread_setcancelstate(cancel_state_, nullptr); }
+
+ private:
+  int cancel_state_ = 0;
+};
+
+// Polls for about so many milliseconds at most. Gives what `is_over` last said.
+template <class Test>
+bool wait_until(Test is_over, long milliseconds) {
+  constexpr timespec kPause{0, 100000};
+  for (const uint64_t end = nanoseconds() + static_cast<uint64_t>(milliseconds) * 1000000;;) {
+    if (is_over()) return true;
+    if (nanoseconds() > end) return false;
+    const Undisturbed undisturbed;
+    nanosleep(&kPause, nullptr);
+  }
+}
 
 }  // namespace ptrkind::os

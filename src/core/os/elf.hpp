@@ -10,28 +10,50 @@
 
 namespace ptrkind::os {
 
+inline const char *file_name(const char *path) {
+  const char *slash = strrchr(path, '/');
+  return slash == nullptr ? path : slash + 1;
+}
+
+// "<stem>.so*", or "<stem>-<hash>.so*" as Python wheels rename what they bundle.
+inline bool has_stem(const char *name, const char *stem) {
+  const size_t length = strlen(stem);
+  if (strncmp(name, stem, length) != 0) return false;
+  const char *rest = name + length;
+  if (*rest == '-') rest += 1 + strspn(rest + 1, "0123456789abcdef");
+  return strncmp(rest, ".so", 3) == 0;
+}
+
 class Library {
  public:
   // What dlopen gives is the library's link map, in glibc and in musl.
-  explicit Library(const void *handle) : map_(static_cast<const link_map *>(handle)) {}
+  constexpr explicit Library(const void *handle) : map_(static_cast<const link_map *>(handle)) {}
 
   [[nodiscard]] void *handle() const { return const_cast<link_map *>(map_); }
   [[nodiscard]] const char *path() const { return map_->l_name; }
-  [[nodiscard]] const void *address() const { return map_->l_ld; }
+  [[nodiscard]] uintptr_t bias() const { return map_->l_addr; }
 
   // The soname, else the file's name.
   [[nodiscard]] const char *name() const {
     if (const uintptr_t soname = entry(DT_SONAME)) return table<char>(DT_STRTAB) + soname;
-    const char *slash = strrchr(path(), '/');
-    return slash == nullptr ? path() : slash + 1;
+    return file_name(path());
   }
 
-  [[nodiscard]] bool needs(const char *soname) const {
+  [[nodiscard]] bool needs(Library other) const {
     for (const ElfW(Dyn) *item = map_->l_ld; item->d_tag != DT_NULL; ++item) {
       if (item->d_tag != DT_NEEDED) continue;
-      if (strcmp(table<char>(DT_STRTAB) + item->d_un.d_val, soname) == 0) return true;
+      const char *needed = file_name(table<char>(DT_STRTAB) + item->d_un.d_val);
+      if (strcmp(needed, other.name()) == 0 || strcmp(needed, file_name(other.path())) == 0) {
+        return true;
+      }
     }
     return false;
+  }
+
+  // Until then, the address of its first constructor is the one in the file.
+  [[nodiscard]] bool is_relocated() const {
+    const uintptr_t array = entry(DT_INIT_ARRAY);
+    return array == 0 || is_near(*static_cast<const uintptr_t *>(pointer_to(array + bias())));
   }
 
   // Only what the library itself defines, in its default version. Null if it does not.
@@ -66,19 +88,23 @@ class Library {
     return item->d_tag == tag ? item->d_un.d_val : 0;
   }
 
+  [[nodiscard]] bool is_near(uintptr_t address) const {
+    constexpr uintptr_t kReach = uintptr_t{1} << 32;
+    return address - address_of(map_->l_ld) + kReach < 2 * kReach;
+  }
+
   // glibc relocates these entries unless they are read-only, and musl never does. A library may be
   // mapped above or below its link address, so only nearness to the entries themselves tells.
   template <class T>
   [[nodiscard]] const T *table(ElfW(Sxword) tag) const {
     const uintptr_t value = entry(tag);
 #ifdef __GLIBC__
-    constexpr uintptr_t kReach = uintptr_t{1} << 32;
-    const bool is_relocated = value - address_of(map_->l_ld) + kReach < 2 * kReach;
+    const bool is_absolute = is_near(value);
 #else
-    const bool is_relocated = false;
+    const bool is_absolute = false;
 #endif
     if (value == 0) return nullptr;
-    return static_cast<const T *>(pointer_to(is_relocated ? value : value + map_->l_addr));
+    return static_cast<const T *>(pointer_to(is_absolute ? value : value + map_->l_addr));
   }
 
   [[nodiscard]] void *match(uint32_t index, const char *name) const {

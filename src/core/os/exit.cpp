@@ -1,11 +1,9 @@
 #include "os/exit.hpp"
 
-#include <dlfcn.h>
-#include <sys/auxv.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "os/base.hpp"
+#include "os/libraries.hpp"
 
 extern "C" {
 extern __attribute__((visibility("hidden"))) void *__dso_handle;
@@ -22,49 +20,32 @@ namespace {
 
 void note_exit(void * /*unused*/) { exit_has_begun = true; }
 
-const void *object_at(const void *address) {
-  Dl_info object{};
-  return dladdr(address, &object) != 0 ? object.dli_fbase : nullptr;
-}
-
-const void *program() { return object_at(pointer_to(getauxval(AT_PHDR))); }
-
 // exit runs its thread's destructors first of all, so this serves a first query that comes from an
 // exit handler.
 __attribute__((constructor(101))) void watch_main_thread() {
 #ifdef PTRKIND_BUILDING_STATIC
-  if (object_at(&exit_has_begun) != program()) return;  // It would keep our plugin from unloading.
+  // In a plugin, this would keep it from unloading.
+  if (const char *path = path_at(&exit_has_begun); path == nullptr || *path != '\0') return;
 #endif
-  if (__cxa_thread_atexit_impl != nullptr && syscall(SYS_gettid) == getpid()) {
+  bool is_listed = false;  // A static program's second libc would crash.
+  with_library_list([&](const LibraryList &list) { is_listed = list.loads != 0; });
+  if (is_listed && __cxa_thread_atexit_impl != nullptr && syscall(SYS_gettid) == getpid()) {
     __cxa_thread_atexit_impl(note_exit, nullptr, static_cast<void *>(&__dso_handle));
   }
 }
 
 }  // namespace
 
-void watch_exit(void (*first)(void *), void *argument) {
-  if (is_exiting()) return;
-  if (first != nullptr) __cxa_atexit(first, argument, __dso_handle);
-  __cxa_atexit(note_exit, nullptr, __dso_handle);
+void watch_exit() {
+  if (!is_exiting()) __cxa_atexit(note_exit, nullptr, __dso_handle);
 }
 
-bool libraries_may_be_finalized(const Unwinder &unwinder) {
+bool libraries_may_be_finalized() {
   static std::atomic<bool> seen{false};  // Other threads' stacks do not show it.
-  if (seen || unwinder.walk == nullptr || unwinder.address_in == nullptr) return true;
-  struct Walk {
-    const Unwinder &unwinder;
-    const void *loader = pointer_to(getauxval(AT_BASE));
-    const void *callee = nullptr;
-  } walk{unwinder};
-  const auto visit = [](void *frame, void *context) {
-    Walk &state = *static_cast<Walk *>(context);
-    const void *object = object_at(state.unwinder.address_in(frame));
-    if (object == state.loader && state.callee != program()) seen = true;
-    state.callee = object;
-    return object == state.loader ? 1 : 0;
-  };
-  unwinder.walk(visit, &walk);
-  return seen;
+  if (seen) return true;
+  const LoaderCall call = find_loader_call();
+  if (call.path != nullptr && *call.path != '\0') seen = true;
+  return seen || !call.is_known;
 }
 
 }  // namespace ptrkind::os

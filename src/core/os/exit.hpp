@@ -10,18 +10,11 @@ extern std::atomic<bool> exit_has_begun;
 
 inline bool is_exiting() { return exit_has_begun.load(std::memory_order_relaxed); }
 
-// Sets the flag, and calls `first`, before any exit handler or destructor that exists by now.
-// Does nothing once the flag is set.
-void watch_exit(void (*first)(void *) = nullptr, void *argument = nullptr);
-
-// _Unwind_Backtrace and _Unwind_GetIP, borrowed from a library that links them.
-struct Unwinder {
-  int (*walk)(int (*visit)(void *frame, void *context), void *context) = nullptr;
-  void *(*address_in)(void *frame) = nullptr;
-};
+// Sets the flag before any exit handler or destructor that exists by now.
+void watch_exit();
 
 // Whether the loader may have begun the libraries' destructors, which come after the exit handlers
 // and the program's own. For use only while exiting: it walks the caller's stack.
-bool libraries_may_be_finalized(const Unwinder &unwinder);
+bool libraries_may_be_finalized();
 
 }  // namespace ptrkind::os

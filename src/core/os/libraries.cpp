@@ -1,11 +1,12 @@
 #include "os/libraries.hpp"
 
-#include <link.h>
+#include <dlfcn.h>
 
-#include <cstdlib>
-#include <cstring>
+#include <atomic>
+#include <cstdio>
+#include <utility>
 
-#include "os/base.hpp"
+#include "os/loader_state.hpp"
 
 // Defined only in a program under ThreadSanitizer, which cannot see the loader's lock and would
 // report a race between our reading a library's path and the dlopen that wrote it.
@@ -17,98 +18,201 @@ extern "C" __attribute__((weak, visibility("default"))) void AnnotateIgnoreReads
 namespace ptrkind::os {
 namespace {
 
-struct Walk {
-  void (*visit)(const LoadedLibrary &, void *);
-  void *context;
-  bool started;
-};
+// No lock of ours may lie outside the list's, which dlclose holds while it calls malloc's hooks. So
+// a fork and the threads in the list wait for each other by these counts, and only for so long.
+constexpr long kForkPatience = 1000;
+std::atomic<int> threads_in_list{0};
+std::atomic<int> forks_under_way{0};
+PTRKIND_DETAIL_PER_THREAD int own_depth = 0;  // in the list, or forking
+bool list_is_stuck = false;                   // with a thread that only the parent has
 
-uintptr_t dynamic_entry(const ElfW(Dyn) * dynamic, ElfW(Sxword) tag) {
-  for (; dynamic->d_tag != DT_NULL; ++dynamic) {
-    if (dynamic->d_tag == tag) return dynamic->d_un.d_val;
+void iterate(FunctionRef<bool(const dl_phdr_info &)> is_last) {
+  if (list_is_stuck) return;
+  ++threads_in_list;
+  if (own_depth++ == 0 && forks_under_way != 0) {
+    --threads_in_list;
+    wait_until([] { return forks_under_way == 0; }, kForkPatience);
+    ++threads_in_list;
   }
-  return 0;
+  if (AnnotateIgnoreReadsBegin != nullptr) AnnotateIgnoreReadsBegin("", 0);
+  dl_iterate_phdr(
+      [](dl_phdr_info *object, size_t, void *test) {
+        return (*static_cast<decltype(is_last) *>(test))(*object) ? 1 : 0;
+      },
+      &is_last);
+  if (AnnotateIgnoreReadsEnd != nullptr) AnnotateIgnoreReadsEnd("", 0);
+  --own_depth;
+  --threads_in_list;
 }
 
-void visit_library(const Walk &walk, const char *path, uintptr_t bias, const ElfW(Dyn) * dynamic,
-                   bool other_namespace) {
-  if (dynamic == nullptr || path == nullptr || path[0] == '\0') return;
-  const char *name = file_name(path);
-  if (const uintptr_t soname = dynamic_entry(dynamic, DT_SONAME); soname != 0) {
-    uintptr_t strings = dynamic_entry(dynamic, DT_STRTAB);
-    if (strings < bias) strings += bias;  // glibc relocates this entry, but not in the vDSO
-    name = static_cast<const char *>(pointer_to(strings + soname));
-  }
-  walk.visit({path, name, dynamic, other_namespace}, walk.context);
-}
-
-// dl_iterate_phdr shows only the caller's namespace. From glibc 2.35 the debugger's interface
-// chains them all: a pointer to the next follows each r_debug of version 2.
-void visit_other_namespaces(const Walk &walk, const ElfW(Dyn) * own_first) {
-  const auto *space = static_cast<const r_debug *>(pointer_to(dynamic_entry(own_first, DT_DEBUG)));
-  while (space != nullptr && space->r_version >= 2) {
-    space = load(*reinterpret_cast<const r_debug *const *>(space + 1));
-    for (const link_map *map = space == nullptr ? nullptr : space->r_map; map != nullptr;
-         map = map->l_next) {
-      visit_library(walk, map->l_name, map->l_addr, map->l_ld, true);
-    }
+void for_each_segment(const dl_phdr_info &object, FunctionRef<void(Span)> visit) {
+  for (size_t i = 0; i < object.dlpi_phnum; ++i) {
+    const ElfW(Phdr) &header = object.dlpi_phdr[i];
+    const uintptr_t begin = object.dlpi_addr + header.p_vaddr;
+    if (header.p_type == PT_LOAD) visit({begin, begin + header.p_memsz});
   }
 }
 
-int visit_object(dl_phdr_info *object, size_t /*size*/, void *context) {
-  Walk &walk = *static_cast<Walk *>(context);
-  for (unsigned i = 0; i < object->dlpi_phnum; ++i) {
-    if (object->dlpi_phdr[i].p_type != PT_DYNAMIC) continue;
-    const auto *dynamic = static_cast<const ElfW(Dyn) *>(
-        pointer_to(object->dlpi_addr + object->dlpi_phdr[i].p_vaddr));
-    visit_library(walk, object->dlpi_name, object->dlpi_addr, dynamic, false);
-    if (!walk.started) visit_other_namespaces(walk, dynamic);
-  }
-  walk.started = true;
-  return 0;
+// The debugger's interface shows all namespaces, and dl_iterate_phdr only the caller's. From glibc
+// 2.35, a pointer to the next follows each r_debug of version 2.
+const r_debug *next_space(const r_debug *space) {
+  return space->r_version < 2 ? nullptr : load(*reinterpret_cast<const r_debug *const *>(space + 1));
 }
 
 }  // namespace
 
-void for_each_library(void (*visit)(const LoadedLibrary &, void *), void *context) {
-  Walk walk{visit, context, false};
-  if (AnnotateIgnoreReadsBegin != nullptr) AnnotateIgnoreReadsBegin("", 0);
-  dl_iterate_phdr(visit_object, &walk);
-  if (AnnotateIgnoreReadsEnd != nullptr) AnnotateIgnoreReadsEnd("", 0);
+size_t LibraryList::for_each(FunctionRef<void(const ListedLibrary &)> visit, size_t skip) const {
+  size_t count = 0;
+  unsigned index = 0;
+  bool is_permanent = true;  // up to the loader itself, which comes with the program
+  for (const r_debug *space = find_debug_interface(); space != nullptr; space = next_space(space)) {
+    for (const link_map *map = space->r_map; map != nullptr; map = map->l_next) {
+      const bool is_skipped = index == 0 && count++ < skip;
+      // The kernel's vDSO has no file, and the program no name.
+      if (!is_skipped && map->l_ld != nullptr && map->l_name[0] != '\0' &&
+          strncmp(map->l_name, "linux-", 6) != 0) {
+        visit({Library(map), index, is_permanent});
+      }
+      if (map->l_addr == space->r_ldbase) is_permanent = false;
+    }
+    is_permanent = false;
+    ++index;
+  }
+  return count;
 }
 
-bool has_stem(const char *name, const char *stem) {
-  const size_t length = strlen(stem);
-  if (strncmp(name, stem, length) != 0) return false;
-  const char *rest = name + length;
-  if (*rest == '-') rest += 1 + strspn(rest + 1, "0123456789abcdef");
-  return strncmp(rest, ".so", 3) == 0;
+bool LibraryList::is_partial(size_t count_in_base) const {
+  const r_debug *base = find_debug_interface();
+  if (base == nullptr || loads == 0) return true;
+#ifdef __GLIBC__
+  return !list_is_stuck && base->r_version < 2 && loads - unloads != count_in_base;
+#else
+  return count_in_base == 0;
+#endif
 }
 
-const char *file_name(const char *path) {
-  const char *slash = strrchr(path, '/');
-  return slash == nullptr ? path : slash + 1;
+void with_library_list(FunctionRef<void(const LibraryList &)> work) {
+  bool is_done = false;
+  iterate([&](const dl_phdr_info &first) {
+    work({first.dlpi_adds, first.dlpi_subs});
+    return is_done = true;
+  });
+  // A stuck list cannot change any more. In a static program, the one that we see is empty.
+  if (!is_done) work({list_is_stuck ? *find_load_count() : 0, UINT64_MAX});
+}
+
+bool is_root(Library library) {
+  for (const link_map *map = static_cast<const link_map *>(library.handle())->l_prev;
+       map != nullptr; map = map->l_prev) {
+    if (map->l_ld != nullptr && Library(map).needs(library)) return false;
+  }
+  return true;
+}
+
+int list_state() {
+  for (const r_debug *space = find_debug_interface(); space != nullptr; space = next_space(space)) {
+    int state = 0;
+    memcpy(&state, &space->r_state, sizeof state);
+    if (state != r_debug::RT_CONSISTENT) return state;
+  }
+  return r_debug::RT_CONSISTENT;
+}
+
+const char *path_at(const void *address) {
+#ifdef DLFO_STRUCT_HAS_EH_DBASE  // glibc 2.35 answers with no lock
+  dl_find_object found;
+  const bool exists = _dl_find_object(const_cast<void *>(address), &found) == 0;
+  return exists ? found.dlfo_link_map->l_name : nullptr;
+#else
+  const char *path = nullptr;
+  iterate([&](const dl_phdr_info &object) {
+    for_each_segment(object, [&](Span segment) {
+      if (segment.contains(address_of(address))) path = object.dlpi_name;
+    });
+    return path != nullptr;
+  });
+  return path;
+#endif
+}
+
+void for_each_permanent_segment(FunctionRef<void(Span)> visit) {
+  const r_debug *base = find_debug_interface();
+  bool is_first = true;
+  iterate([&](const dl_phdr_info &object) {
+    // Only the program's own namespace starts with it.
+    if (base == nullptr || (std::exchange(is_first, false) && object.dlpi_name[0] != '\0')) return true;
+    for_each_segment(object, visit);
+    return object.dlpi_addr == base->r_ldbase;
+  });
+}
+
+LoaderCall find_loader_call() {
+  struct Walk {
+    int (*unwind)(int (*visit)(void *frame, void *context), void *context);
+    void *(*address_in)(void *frame);
+    const char *loader;
+    const char *callee;
+    bool was_in_loader;
+    LoaderCall call;
+  } walk{};
+  const auto visit = [](void *frame, void *context) {
+    Walk &state = *static_cast<Walk *>(context);
+    const char *path = path_at(state.address_in(frame));
+    if (path == nullptr) return 0;
+    // At the program's start, nothing has called the loader.
+    if (state.was_in_loader && path != state.loader) state.call.path = state.callee;
+    state.was_in_loader |= path == state.loader;
+    if (!state.was_in_loader) state.callee = path;
+    return state.call.path != nullptr ? 1 : 0;
+  };
+  with_library_list([&](const LibraryList &list) {
+    list.for_each([&](const ListedLibrary &listed) {
+      const Library library = listed.library;
+      if (walk.call.is_known || !has_stem(library.name(), "libgcc_s")) return;
+      walk.call.is_known = library.is_relocated() && library.find("_Unwind_Backtrace", walk.unwind) &&
+                           library.find("_Unwind_GetIP", walk.address_in);
+    });
+    if (!walk.call.is_known) return;
+    walk.loader = path_at(pointer_to(find_debug_interface()->r_brk));
+    walk.unwind(visit, &walk);
+  });
+  return walk.call;
+}
+
+void close_list_for_fork() {
+  ++forks_under_way;
+  const int own = own_depth++;
+  wait_until([own] { return threads_in_list <= own; }, kForkPatience);
+}
+
+void reopen_list(bool in_child) {
+  --own_depth;
+  --forks_under_way;
+  if (!in_child) return;
+  forks_under_way = 0;
+  threads_in_list = own_depth;
+  list_is_stuck = list_is_locked();
 }
 
 KeepDlerror::KeepDlerror() {
-  if (const char *pending = dlerror()) message_ = strdup(pending);
+  if (const char *pending = dlerror()) snprintf(message_, sizeof message_, "%s", pending);
 }
 
 KeepDlerror::~KeepDlerror() {
-  dlerror();  // ours, from a missing optional symbol
-  if (message_ != nullptr) (void)dlsym(RTLD_DEFAULT, message_);
-  free(message_);
+  dlerror();  // ours
+  if (message_[0] != '\0') (void)dlsym(RTLD_DEFAULT, message_);
 }
 
-void *hold_library(const char *path, const void *identity) {
+bool hold(Library library, const char *path, [[maybe_unused]] unsigned space) {
+  if (list_is_stuck) return false;
+  const KeepDlerror keep_dlerror;
+#ifdef __GLIBC__
+  void *handle = dlmopen(space, path, RTLD_LAZY | RTLD_NOLOAD);
+#else
   void *handle = dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
-  if (handle == nullptr) return nullptr;
-  link_map *map = nullptr;
-  if (dlinfo(handle, RTLD_DI_LINKMAP, static_cast<void *>(&map)) == 0 && map->l_ld == identity) {
-    return handle;
-  }
-  dlclose(handle);
-  return nullptr;
+#endif
+  if (handle != nullptr && handle != library.handle()) dlclose(handle);
+  return handle == library.handle();
 }
 
 }  // namespace ptrkind::os

@@ -1,12 +1,12 @@
 #include "os/loader_state.hpp"
 
+#include <dlfcn.h>
 #include <link.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include <atomic>
 #include <cstring>
-#include <ctime>
 
 #include "os/base.hpp"
 #include "os/libraries.hpp"
@@ -15,13 +15,11 @@ namespace ptrkind::os {
 namespace {
 
 std::atomic<const uint64_t *> load_count{nullptr};
-std::atomic<const int *> dlopen_owner{nullptr};  // a thread id
-// Not the owner, which is set only after the lock is taken: a fork can fall in between.
-std::atomic<const int *> list_lock{nullptr};
-std::atomic<bool> list_is_stuck{false};
-std::atomic<int> stalled_owner{0};
 
-#ifdef __GLIBC__
+#if defined(__GLIBC__) && PTRKIND_READ_LOADER_DATA
+std::atomic<const pthread_mutex_t *> dlopen_and_list_locks{nullptr};
+std::atomic<bool> has_searched{false};
+
 bool is_recursive(const pthread_mutex_t &mutex) {
   return load(mutex.__data.__kind) == PTHREAD_MUTEX_RECURSIVE_NP;
 }
@@ -46,8 +44,7 @@ void search_loader_data(const ElfW(Phdr) & segment, const dl_phdr_info &loader) 
     match_locks = locks;
   }
   if (match == nullptr) return;
-  dlopen_owner = &match_locks[0].__data.__owner;
-  list_lock = &match_locks[1].__data.__lock;
+  dlopen_and_list_locks = match_locks;
   load_count = match;
 }
 
@@ -65,45 +62,37 @@ int search_if_loader(dl_phdr_info *library, size_t /*size*/, void * /*unused*/) 
 
 }  // namespace
 
+#if defined(__GLIBC__) && PTRKIND_READ_LOADER_DATA
 const uint64_t *find_load_count() {
-#ifdef __GLIBC__
-  if (load_count == nullptr) dl_iterate_phdr(search_if_loader, nullptr);
-#endif
+  if (!has_searched) dl_iterate_phdr(search_if_loader, nullptr);
+  has_searched = true;
   return load_count;
 }
 
-uint64_t ask_load_count() {
-  uint64_t count = 0;
-  dl_iterate_phdr(
-      [](dl_phdr_info *library, size_t, void *out) {
-        *static_cast<uint64_t *>(out) = library->dlpi_adds;
-        return 1;
-      },
-      &count);
-  return count;
+// Not the owner, which is set only after the lock is taken: a fork can fall in between.
+bool list_is_locked() {
+  const pthread_mutex_t *locks = dlopen_and_list_locks;
+  return locks != nullptr && load(locks[1].__data.__lock) != 0;
 }
+#else
+const uint64_t *find_load_count() { return load_count; }
+bool list_is_locked() { return false; }
+#endif
 
-bool loader_is_free(bool patient) {
-  constexpr int kPolls = 2000;
-  constexpr timespec kPollInterval{0, 1000000};
-  const int *word = dlopen_owner;
-  if (word == nullptr) return true;
-  const long self = syscall(SYS_gettid);
-  int owner = 0;
-  for (int poll = 0; (owner = load(*word)) != 0 && owner != self; ++poll) {
-    if (!patient || owner == stalled_owner) return false;  // we have waited for that one before
-    if (poll == kPolls) stalled_owner = owner;
-    nanosleep(&kPollInterval, nullptr);
+LoaderUse find_loader_use() {
+#if defined(__GLIBC__) && PTRKIND_READ_LOADER_DATA
+  if (const pthread_mutex_t *locks = dlopen_and_list_locks) {
+    const int owner = load(locks[0].__data.__owner);
+    if (owner == 0) return {LoaderUse::nobody, 0};
+    return {owner == syscall(SYS_gettid) ? LoaderUse::this_thread : LoaderUse::another_thread,
+            load(locks[0].__data.__count)};
   }
-  stalled_owner = 0;
-  return true;
+#endif
+  Dl_info unused;
+  dladdr(&load_count, &unused);  // takes the lock of dlopen
+  const bool is_inside =
+      list_state() != r_debug::RT_CONSISTENT || find_loader_call().path != nullptr;
+  return {is_inside ? LoaderUse::this_thread : LoaderUse::nobody, 1};
 }
-
-void note_loader_in_child() {
-  const int *word = list_lock;
-  list_is_stuck = word != nullptr && load(*word) != 0;
-}
-
-bool library_list_is_stuck() { return list_is_stuck; }
 
 }  // namespace ptrkind::os

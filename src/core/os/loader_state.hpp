@@ -1,27 +1,27 @@
-// A read-only view of the dynamic loader: has it loaded anything new, and would it block us?
+// A read-only view of the dynamic loader: has it loaded anything new, and who is inside it?
 //
-// dl_iterate_phdr reports a count of loads, but takes a lock that all threads share. Watching the
-// last link-map entry instead means holding a reference on somebody's plugin, and taking that
-// reference can hang. So we find the very word that dl_iterate_phdr reports, in glibc's loader, and
-// read it directly. Where it cannot be identified beyond doubt, callers use dl_iterate_phdr.
+// dl_iterate_phdr reports a count of loads, but takes a lock that all threads share, and nothing
+// public tells whether dlopen would block. So we find the very word that dl_iterate_phdr reports,
+// and the two locks beside it, in glibc's private data. Only this file knows of them. Each function
+// also works where they are not found, or PTRKIND_READ_LOADER_DATA is off.
 #pragma once
 
 #include <cstdint>
 
 namespace ptrkind::os {
 
-// Looks for the loader's words, once. The result is the count of loads, or null.
+// The count of loads, or null. The first call searches, under the lock of the list of libraries.
 const uint64_t *find_load_count();
 
-// The count of loads by the portable way.
-uint64_t ask_load_count();
+struct LoaderUse {
+  enum By : uint8_t { nobody, this_thread, another_thread } by;
+  unsigned depth;  // of its nested calls
+};
 
-// Whether dlopen could go ahead. With `patient`, waits a while for another thread to leave the
-// loader, though not for ever: that thread may be running a constructor that waits for this one.
-bool loader_is_free(bool patient);
+// Without the private data, this waits for another thread to leave the loader.
+LoaderUse find_loader_use();
 
-// In a child, the lock of dl_iterate_phdr stays with a thread that no longer exists.
-void note_loader_in_child();
-bool library_list_is_stuck();
+// False without the private data.
+bool list_is_locked();
 
 }  // namespace ptrkind::os

@@ -4,14 +4,16 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <cerrno>
 #include <cstddef>
+
+#include "os/base.hpp"
 
 namespace ptrkind::os {
 
 // Calls visit(line) until it returns false. A line is cut at MaxLine - 1 bytes.
 template <size_t MaxLine, char Separator = '\n', class Visit>
 void for_each_line(const char *path, Visit visit) {
+  const Undisturbed undisturbed;
   const int fd = open(path, O_RDONLY | O_CLOEXEC);
   if (fd < 0) return;
   char line[MaxLine];

@@ -19,10 +19,8 @@ class SmallVector {
 
   T *begin() { return heap_ != nullptr ? heap_ : reinterpret_cast<T *>(inline_); }
   T *end() { return begin() + size_; }
-  [[nodiscard]] size_t size() const { return size_; }
 
-  [[nodiscard]] bool insert(const T *position, const T &item) {
-    const auto index = static_cast<size_t>(position - begin());
+  [[nodiscard]] bool append(const T &item) {
     if (size_ == capacity_) {
       auto *grown = static_cast<T *>(realloc(heap_, 2 * capacity_ * sizeof(T)));
       if (grown == nullptr) return false;
@@ -30,9 +28,7 @@ class SmallVector {
       heap_ = grown;
       capacity_ *= 2;
     }
-    if (index != size_) memmove(begin() + index + 1, begin() + index, (size_ - index) * sizeof(T));
-    begin()[index] = item;
-    ++size_;
+    begin()[size_++] = item;
     return true;
   }
 

@@ -2,8 +2,9 @@
 
 #include <cinttypes>
 
-#include "os/environment.hpp"
-#include "query/dispatch.hpp"
+#include "query/pointers.hpp"
+#include "runtimes/settings.hpp"
+#include "table/lookup.hpp"
 
 namespace ptrkind::core {
 namespace {
@@ -27,27 +28,35 @@ bool report(const void *ptr, const char *source, const ptrkind_allocation &claim
   return false;
 }
 
+bool audit_host(const Roster &roster, unsigned vendors, const void *ptr, const char *source) {
+  ptrkind_allocation actual;
+  ptrkind_allocation claimed{};
+  claimed.attr = kPlainHost;
+  return ask_allocation(roster, vendors, ptr, actual) != PTRKIND_OK ||
+         (ptrkind_attr_is_cpu_accessible(actual.attr) && !ptrkind_attr_is_device(actual.attr)) ||
+         report(ptr, source, claimed, actual);
+}
+
 }  // namespace
 
-bool audit_record(Roster roster, const void *ptr, const ptrkind_allocation &record) {
+bool audit_record(const Roster &roster, const void *ptr, const ptrkind_allocation &record, bool is_learnt) {
   ptrkind_allocation actual;
-  if (ask_allocation(roster, ptr, actual) != PTRKIND_OK) return true;  // nothing to compare with
+  if (ask_allocation(roster, settings().vendors, ptr, actual) != PTRKIND_OK) return true;
   if (is_declared(record.attr)) {
     return actual.attr.kind == PTRKIND_KIND_HOST || report(ptr, "a declaration", record, actual);
   }
   ptrkind_allocation comparable = record;
   if (table::has_own_id(record)) comparable.id_quality = PTRKIND_ID_NONE;
   return ptrkind_same_allocation(&comparable, &actual) != PTRKIND_SAMENESS_DIFFERENT ||
-         report(ptr, "a tracked range", record, actual);
+         report(ptr, is_learnt ? "a learnt answer" : "a tracked range", record, actual);
 }
 
-bool audit_proof(Roster roster, const void *ptr) {
-  ptrkind_allocation actual;
-  ptrkind_allocation claimed{};
-  claimed.attr = kPlainHost;
-  return ask_allocation(roster, ptr, actual) != PTRKIND_OK ||
-         (ptrkind_attr_is_cpu_accessible(actual.attr) && !ptrkind_attr_is_device(actual.attr)) ||
-         report(ptr, "the address space", claimed, actual);
+bool audit_ordinary(const Roster &roster, const void *ptr, bool is_learnt) {
+  return audit_host(roster, settings().vendors, ptr, is_learnt ? "a learnt answer" : "the address space");
+}
+
+void audit_switched_off(const Roster &roster, const void *ptr) {
+  audit_host(roster, ~settings().vendors, ptr, "PTRKIND_BACKENDS");
 }
 
 }  // namespace ptrkind::core

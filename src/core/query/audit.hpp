@@ -1,12 +1,15 @@
-// PTRKIND_AUDIT: each shortcut's answer is checked against the drivers'. Both functions report a
-// difference on stderr and give false, so that the drivers' answer is used instead.
+// PTRKIND_AUDIT: each shortcut's answer is checked against the drivers'. A difference is reported on
+// stderr and gives false, so that the drivers' answer is used instead.
 #pragma once
 
-#include "query/roster.hpp"
+#include "runtimes/roster.hpp"
 
 namespace ptrkind::core {
 
-bool audit_record(Roster roster, const void *ptr, const ptrkind_allocation &record);
-bool audit_proof(Roster roster, const void *ptr);
+bool audit_record(const Roster &roster, const void *ptr, const ptrkind_allocation &record, bool is_learnt);
+bool audit_ordinary(const Roster &roster, const void *ptr, bool is_learnt);
+
+// Only reports: the memory of a vendor that is switched off reads as host, by the user's word.
+void audit_switched_off(const Roster &roster, const void *ptr);
 
 }  // namespace ptrkind::core

@@ -1,9 +1,14 @@
 // Resolving a hint, and queries under one.
+#include <dlfcn.h>
+
 #include <cstring>
 
 #include <ptrkind/hint.h>
+#include <ptrkind/query.h>
 
-#include "query/dispatch.hpp"
+#include "query/devices.hpp"
+#include "query/pointers.hpp"
+#include "table/shortcuts.hpp"
 
 namespace ptrkind::core {
 namespace {
@@ -44,8 +49,7 @@ ptrkind_status load_and_start(const Vendor &vendor) {
       return is_absent ? PTRKIND_ERROR_UNAVAILABLE : PTRKIND_ERROR_UNDETERMINED;
     }
   }
-  if ((current_roster().to_ask() & bit_of(vendor.id)) == 0) return PTRKIND_ERROR_UNDETERMINED;
-  return vendor.backend->start();
+  return start_runtimes(vendor);
 }
 
 ptrkind_status check_available(ptrkind_attr wanted) {
@@ -65,11 +69,12 @@ ptrkind_status check_available(ptrkind_attr wanted) {
 }
 
 // A runtime that is merely loaded counts as a stack: it may be initialised at any moment.
-bool is_level_zero_alone(Roster roster) {
+bool is_level_zero_alone() {
   for (const Vendor &vendor : kVendors) {
-    if (vendor.id == PTRKIND_BACKEND_ZE || (roster.present() & bit_of(vendor.id)) == 0) continue;
     const ptrkind_state state = info_of(vendor.id).state;
-    if (state != PTRKIND_STATE_STUB && state != PTRKIND_STATE_NO_DEVICE) return false;
+    const bool is_stack = state == PTRKIND_STATE_FAILED || state == PTRKIND_STATE_ACTIVE ||
+                          state == PTRKIND_STATE_NOT_INITIALIZED;
+    if (vendor.id != PTRKIND_BACKEND_ZE && is_stack) return false;
   }
   return info_of(PTRKIND_BACKEND_ZE).state == PTRKIND_STATE_ACTIVE;
 }
@@ -109,14 +114,14 @@ ptrkind_status ptrkind_hint_resolve(const char *text, ptrkind_hint *out) {
 ptrkind_status ptrkind_query_hinted(const void *ptr, ptrkind_hint hint, ptrkind_attr *out) {
   if (out == nullptr) return PTRKIND_ERROR_INVALID_ARGUMENT;
   if (hint > PTRKIND_HINT_ZE_DEVICE) return fail(*out, PTRKIND_ERROR_INVALID_ARGUMENT);
-  const core::Roster roster = core::current_roster();
-  if (ptr == nullptr || core::is_proven(ptr)) return fail(*out, PTRKIND_ERROR_NOT_DEVICE_MEMORY);
+  (void)core::Roster();  // builds the proof
+  if (ptr == nullptr || table::is_proven(ptr)) return fail(*out, PTRKIND_ERROR_NOT_DEVICE_MEMORY);
 
-  const ptrkind_status status = core::classify(roster, core::kAllVendors, ptr, *out);
+  const ptrkind_status status = ptrkind_query_attr(ptr, out);
   if (status == PTRKIND_OK && !ptrkind_attr_equal(*out, kPlainHost)) {
     return core::check_owner(core::attr_of(hint), *out);
   }
-  if (hint == PTRKIND_HINT_AUTO && core::is_level_zero_alone(roster)) hint = PTRKIND_HINT_ZE_DEVICE;
+  if (hint == PTRKIND_HINT_AUTO && core::is_level_zero_alone()) hint = PTRKIND_HINT_ZE_DEVICE;
   if (core::attr_of(hint).kind == PTRKIND_KIND_UNKNOWN) {
     return status == PTRKIND_OK ? fail(*out, PTRKIND_ERROR_NO_OWNER) : status;
   }

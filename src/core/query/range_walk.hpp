@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "backend.hpp"
+#include "answers.hpp"
 #include "os/address_space.hpp"
 #include "os/base.hpp"
 

@@ -1,8 +1,10 @@
 // The queries on a range and on a list of blocks.
+#include <search.h>
+
+#include <cstdlib>
+
 #include <ptrkind/query.h>
 
-#include "os/small_vector.hpp"
-#include "query/dispatch.hpp"
 #include "query/range_walk.hpp"
 
 namespace ptrkind::core {
@@ -19,23 +21,23 @@ ptrkind_status query_span(uintptr_t begin, size_t size, Locate locate, ptrkind_a
 // Remembers, for one call, the drivers' allocations that it has met.
 class Memo {
  public:
+  Memo() = default;
+  Memo(const Memo &) = delete;
+  Memo &operator=(const Memo &) = delete;
+  ~Memo() { tdestroy(tree_, free); }
+
   ptrkind_status locate(const void *ptr, ptrkind_allocation &out) {
-    const uintptr_t address = os::address_of(ptr);
-    const Known *after = std::upper_bound(
-        known_.begin(), known_.end(), address,
-        [](uintptr_t wanted, const Known &known) { return wanted < known.span.begin; });
-    if (after != known_.begin() && after[-1].span.contains(address)) {
+    if (const Known *known = find(os::address_of(ptr))) {
       out = {};
-      out.attr = after[-1].attr;
-      out.origin = after[-1].origin;
-      set_bounds(out, ptr, after[-1].span.begin, after[-1].span.size());
+      out.attr = known->attr;
+      out.origin = known->origin;
+      set_bounds(out, ptr, known->span.begin, known->span.size());
       return PTRKIND_OK;
     }
-    const ptrkind_status status = core::locate(roster_, ptr, out);
+    const ptrkind_status status = ptrkind_query_allocation(ptr, &out);
     if (status == PTRKIND_OK && out.size != 0 && is_drivers(out.attr)) {
       const uintptr_t base = os::address_of(out.base);
-      // Without the memory to remember it, we merely ask again.
-      (void)known_.insert(after, {{base, base + out.size}, out.attr, out.origin});
+      add({{base, base + out.size}, out.attr, out.origin});
     }
     return status;
   }
@@ -47,8 +49,36 @@ class Memo {
     ptrkind_origin origin;
   };
 
-  Roster roster_ = current_roster();
-  os::SmallVector<Known, 32> known_;  // by address
+  static int order(const void *left, const void *right) {
+    const os::Span a = static_cast<const Known *>(left)->span;
+    const os::Span b = static_cast<const Known *>(right)->span;
+    return a.overlaps(b) ? 0 : a.begin < b.begin ? -1 : 1;
+  }
+
+  const Known *find(uintptr_t address) {
+    const Known key{{address, address + 1}, {}, {}};
+    if (void *node = tfind(&key, &tree_, order)) return *static_cast<Known **>(node);
+    for (size_t i = count_; i-- > 0;) {
+      if (first_[i].span.contains(address)) return &first_[i];
+    }
+    return nullptr;
+  }
+
+  // Without the memory to remember it, we merely ask again.
+  void add(const Known &known) {
+    if (count_ < kWithoutMalloc) {
+      first_[count_++] = known;
+    } else if (auto *copy = static_cast<Known *>(malloc(sizeof known))) {
+      *copy = known;
+      void *node = tsearch(copy, &tree_, order);
+      if (node == nullptr || *static_cast<Known **>(node) != copy) free(copy);
+    }
+  }
+
+  static constexpr size_t kWithoutMalloc = 32;
+  Known first_[kWithoutMalloc];
+  size_t count_ = 0;
+  void *tree_ = nullptr;
 };
 
 }  // namespace

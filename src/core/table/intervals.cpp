@@ -84,41 +84,38 @@ Withdrawn withdraw(Node *&link, os::Span span) {
 
 }  // namespace
 
-size_t promise_count() { return count; }
+size_t interval_count() { return count; }
 
-bool repeat_promise(os::Span span) {
+bool repeat_interval(os::Span span) {
   Node *node = root;
   while (node != nullptr && !matches(*node, span)) node = node->child[side_of(*node, span)];
   if (node != nullptr) ++node->repeats;
   return node != nullptr;
 }
 
-bool reserve_promise() { return nodes.reserve(1); }
+bool reserve_interval() { return nodes.reserve(1); }
 
-void add_promise(os::Span span) {
+void add_interval(os::Span span) {
   insert(root, *new (nodes.take()) Node{span, span.end, 0, {}});
   ++count;
 }
 
-Withdrawn withdraw_promise(os::Span span) { return withdraw(root, span); }
+Withdrawn withdraw_interval(os::Span span) { return withdraw(root, span); }
 
-os::Span first_uncovered(os::Span span) {
-  while (!span.empty()) {
-    uintptr_t covered_to = 0;  // by the ranges that start at or before span.begin
-    uintptr_t next_begin = span.end;
-    for (const Node *node = root; node != nullptr && node->reach > span.begin;) {
-      if (node->span.begin > span.begin) {
-        next_begin = std::min(next_begin, node->span.begin);
-        node = node->child[0];
-      } else {
-        covered_to = std::max({covered_to, node->span.end, reach_of(node->child[0])});
-        node = node->child[1];
-      }
+Stretch first_stretch(os::Span span) {
+  uintptr_t covered_to = 0;  // by the ranges that start at or before span.begin
+  uintptr_t next_begin = span.end;
+  for (const Node *node = root; node != nullptr && node->reach > span.begin;) {
+    if (node->span.begin > span.begin) {
+      next_begin = std::min(next_begin, node->span.begin);
+      node = node->child[0];
+    } else {
+      covered_to = std::max({covered_to, node->span.end, reach_of(node->child[0])});
+      node = node->child[1];
     }
-    if (covered_to <= span.begin) return {span.begin, next_begin};
-    span.begin = covered_to;
   }
-  return {};
+  const bool is_covered = covered_to > span.begin;
+  return {{span.begin, is_covered ? std::min(covered_to, span.end) : next_begin}, is_covered};
 }
 
 }  // namespace ptrkind::table

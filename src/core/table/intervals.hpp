@@ -6,19 +6,23 @@
 
 namespace ptrkind::table {
 
-size_t promise_count();
+size_t interval_count();
 
 // Counts one more of a range that is already there. False if it is not.
-bool repeat_promise(os::Span span);
+bool repeat_interval(os::Span span);
 
-// After this, add_promise cannot fail.
-[[nodiscard]] bool reserve_promise();
-void add_promise(os::Span span);
+// After this, add_interval cannot fail.
+[[nodiscard]] bool reserve_interval();
+void add_interval(os::Span span);
 
 enum class Withdrawn : uint8_t { nothing, repeat, last };
-Withdrawn withdraw_promise(os::Span span);
+Withdrawn withdraw_interval(os::Span span);
 
-// The first part of `span` that no range covers; empty if there is none.
-os::Span first_uncovered(os::Span span);
+// The start of `span`: as far as one range covers it, or as far as none does.
+struct Stretch {
+  os::Span span;
+  bool is_covered;
+};
+Stretch first_stretch(os::Span span);
 
 }  // namespace ptrkind::table

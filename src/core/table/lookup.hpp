@@ -1,4 +1,4 @@
-// The reader's side of the table of tracked ranges: a radix tree over the whole 64-bit address.
+// The reader's side of the table of tracked and learnt ranges: a radix tree over the whole 64-bit address.
 //
 // A slot spans an aligned power of two of addresses. It is empty, or points to a table of smaller
 // slots (16, or 65,536 near the root), or to a leaf. A leaf cuts its slot at up to three exact
@@ -19,6 +19,7 @@
 #include <cstring>
 
 #include <ptrkind/allocation.h>
+#include <ptrkind/detail/shortcuts.h>
 
 #if defined(__SANITIZE_THREAD__)
 #define PTRKIND_UNDER_TSAN 1
@@ -45,13 +46,16 @@ constexpr size_t kMaxCuts = 3;
 constexpr uintptr_t kNoCut = UINTPTR_MAX;
 
 // The low bits of an entry.
-constexpr uintptr_t kIsHost = 1;
-constexpr uintptr_t kIsDevice = 2;
-constexpr uintptr_t kIsCpuAccessible = 4;
+constexpr unsigned kIsHost = PTRKIND_DETAIL_IS_HOST;
+constexpr unsigned kIsDevice = PTRKIND_DETAIL_IS_DEVICE;
+constexpr unsigned kIsCpuAccessible = PTRKIND_DETAIL_IS_CPU;
 
-// A record holds its leaf and then a ptrkind_allocation without the reserved words.
+// A record holds its leaf and then a ptrkind_allocation without the reserved words, how many
+// bytes it still answers for, and whether it was learnt.
 constexpr size_t kFactsAt = kMaxCuts + 1;
 constexpr size_t kFactWords = offsetof(ptrkind_allocation, reserved) / sizeof(Word);
+constexpr size_t kLiveBytesAt = kFactsAt + kFactWords;
+constexpr size_t kIsLearntAt = kLiveBytesAt + 1;
 
 constexpr uint64_t kOwnId = uint64_t{1} << 63;  // far from any id that a driver counts up to
 
@@ -73,7 +77,7 @@ extern Word low_root[size_t{1} << kWideBits];   // by bits 32 to 47
 constexpr unsigned kLowRootShift = 32;
 constexpr unsigned kHighRootShift = 48;
 
-constexpr uintptr_t predicates_of(ptrkind_attr attr) {
+constexpr unsigned predicates_of(ptrkind_attr attr) {
   return (ptrkind_attr_is_host(attr) ? kIsHost : 0) |
          (ptrkind_attr_is_device(attr) ? kIsDevice : 0) |
          (ptrkind_attr_is_cpu_accessible(attr) ? kIsCpuAccessible : 0);
@@ -145,14 +149,19 @@ inline void read_record(uintptr_t entry, ptrkind_allocation &out) {
 
 inline bool is_in_use() { return load(header.in_use) != 0; }
 
-inline bool find(uintptr_t address, ptrkind_allocation &out) {
+inline bool is_learnt(uintptr_t entry) { return load(node_of(entry)[kIsLearntAt]) != 0; }
+
+enum class Found : uint8_t { nothing, tracked, learnt };
+
+inline Found find(uintptr_t address, ptrkind_allocation &out) {
   while (is_in_use()) {
     const uintptr_t epoch = load(header.epoch);
     const uintptr_t entry = entry_at(address);
     if (entry != 0) read_record(entry, out);
-    if (load(header.epoch) == epoch) return entry != 0;
+    const Found found = entry == 0 ? Found::nothing : is_learnt(entry) ? Found::learnt : Found::tracked;
+    if (load(header.epoch) == epoch) return found;
   }
-  return false;
+  return Found::nothing;
 }
 
 // `find`, unrolled for the usual shape. Gives hit(entry), or miss() if nothing is tracked at the

@@ -13,6 +13,12 @@ namespace ptrkind::table {
 
 inline void store(Word &word, uintptr_t value) { word.store(value, std::memory_order_release); }
 
+inline void *map_zeros(size_t size) {
+  const os::KeepErrno keep_errno;
+  void *memory = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  return memory == MAP_FAILED ? nullptr : memory;
+}
+
 // A node's last word is never read by readers, and links it while it is free.
 template <size_t Words, size_t Batch>
 class Pool {
@@ -63,10 +69,8 @@ class Pool {
   bool grow(size_t count) {
     constexpr size_t kChunkBytes = size_t{64} * 1024;
     count = std::max(count, kChunkBytes / (Words * sizeof(Word)));
-    const os::KeepErrno keep_errno;
-    void *chunk = mmap(nullptr, count * Words * sizeof(Word), PROT_READ | PROT_WRITE,
-                       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (chunk == MAP_FAILED) return false;
+    void *chunk = map_zeros(count * Words * sizeof(Word));
+    if (chunk == nullptr) return false;
     for (; fresh_ != fresh_end_; fresh_ += Words) push(free_, fresh_);
     fresh_ = static_cast<Word *>(chunk);
     fresh_end_ = fresh_ + count * Words;

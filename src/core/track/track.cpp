@@ -1,11 +1,13 @@
-// Checks a range with the drivers, outside any lock, and hands it to the tracker.
+// Checks a range with the drivers, outside any lock, and hands it to the table.
+#include <ptrkind/query.h>
 #include <ptrkind/track.h>
 
-#include "host/host.hpp"
 #include "os/small_vector.hpp"
-#include "query/dispatch.hpp"
+#include "query/pointers.hpp"
 #include "query/range_walk.hpp"
-#include "track/tracker.hpp"
+#include "runtimes/settings.hpp"
+#include "table/records.hpp"
+#include "table/shortcuts.hpp"
 
 using namespace ptrkind;
 
@@ -25,17 +27,19 @@ bool is_declarable(ptrkind_attr attr) {
   const ptrkind_kind highest =
       attr.backend == PTRKIND_BACKEND_HOST ? PTRKIND_KIND_PINNED : PTRKIND_KIND_DEVICE;
   return attr.kind != PTRKIND_KIND_UNKNOWN && attr.kind <= highest &&
-         (attr.backend <= kVendorCount || attr.backend == PTRKIND_BACKEND_OTHER) &&
+         (attr.backend <= std::size(kVendors) || attr.backend == PTRKIND_BACKEND_OTHER) &&
          (attr.flags & ~allowed_flags) == 0 &&
          attr.mpi_allocator <= PTRKIND_MPI_WIN_ALLOCATE_SHARED && attr.device >= -1;
 }
 
 // As in any plain host memory, only the first and the last byte can be seen.
-ptrkind_status check_unowned(core::Roster roster, os::Span span) {
+ptrkind_status check_unowned(ptrkind_attr claimed, os::Span span) {
+  const core::Roster roster;
+  if (!ptrkind_attr_is_host(claimed) && table::overlaps_proof(span)) return PTRKIND_ERROR_CONFLICT;
   for (const uintptr_t address : {span.begin, span.end - 1}) {
     ptrkind_attr attr;
     const ptrkind_status status =
-        core::ask_attr(roster, core::kAllVendors, os::pointer_to(address), Need::predicate, attr);
+        core::ask_attr(roster, core::settings().vendors, os::pointer_to(address), Need::predicate, attr);
     if (status != PTRKIND_OK && !is_driver_gone(status)) return status;
     if (status == PTRKIND_OK && attr.kind != PTRKIND_KIND_HOST) return PTRKIND_ERROR_CONFLICT;
   }
@@ -48,13 +52,13 @@ ptrkind_status ptrkind_track(const void *ptr, size_t size) {
   os::Span span;
   ptrkind_status status = check_range(ptr, size, span);
   if (status != PTRKIND_OK) return status;
-  const core::Roster roster = core::current_roster();
+  if (table::repeat_range(span)) return PTRKIND_OK;
   os::SmallVector<table::Part, 2> parts;
   ptrkind_attr attr{};
   status = core::walk_range(
-      span, [&](const void *at, ptrkind_allocation &out) { return core::locate(roster, at, out); },
+      span, [](const void *at, ptrkind_allocation &out) { return ptrkind_query_allocation(at, &out); },
       [&](os::Span part, const ptrkind_allocation &facts) {
-        return parts.insert(parts.end(), {part, facts}) ? PTRKIND_OK : PTRKIND_ERROR_NO_MEMORY;
+        return parts.append({part, facts}) ? PTRKIND_OK : PTRKIND_ERROR_NO_MEMORY;
       },
       attr);
   if (status != PTRKIND_OK) return status;
@@ -69,12 +73,7 @@ ptrkind_status ptrkind_declare(const void *ptr, size_t size, ptrkind_attr attr) 
   // A vendor's memory is whatever its driver says it is: track it instead.
   if (find_vendor(attr.backend) != nullptr) return PTRKIND_ERROR_CONFLICT;
 
-  const core::Roster roster = core::current_roster();
-  if (!ptrkind_attr_is_host(attr) &&
-      (core::is_proven(ptr) || host::proof_overlaps(core::proof, part.span))) {
-    return PTRKIND_ERROR_CONFLICT;
-  }
-  if (status = check_unowned(roster, part.span); status != PTRKIND_OK) return status;
+  if (status = check_unowned(attr, part.span); status != PTRKIND_OK) return status;
   part.facts.attr = with_flags(attr, PTRKIND_FLAG_DECLARED);
   set_bounds(part.facts, ptr, part.span.begin, size);
   part.facts.ipc = PTRKIND_IPC_UNKNOWN;

@@ -1,9 +1,9 @@
-// MPI's assertions, and the defaults that come from the environment.
+// Queries under MPI's assertions.
 #include <ptrkind/assertion.h>
-#include <ptrkind/policy.h>
+#include <ptrkind/query.h>
 
-#include "os/environment.hpp"
-#include "query/dispatch.hpp"
+#include "query/pointers.hpp"
+#include "runtimes/settings.hpp"
 
 using namespace ptrkind;
 
@@ -12,7 +12,8 @@ namespace {
 constexpr ptrkind_mpi_kinds kHostKinds = PTRKIND_MPI_KINDS_SYSTEM | PTRKIND_MPI_KINDS_MPI;
 
 constexpr ptrkind_mpi_kinds kinds_of(const Vendor &vendor) {
-  return ptrkind_detail_mpi_group(vendor.id + 1U);
+  const unsigned group = vendor.id + 1U;
+  return group < PTRKIND_DETAIL_MPI_GROUP_COUNT ? ptrkind_detail_mpi_group(group) : 0;
 }
 
 // Memory from MPI_Alloc_mem that was not declared looks like any other host memory.
@@ -26,7 +27,7 @@ bool satisfies(ptrkind_attr attr, ptrkind_mpi_kinds kinds) {
 ptrkind_mpi_kinds ptrkind_mpi_kinds_supported(ptrkind_mpi_kinds request) {
   ptrkind_mpi_kinds supported = kHostKinds;
   for (const Vendor &vendor : kVendors) {
-    if (vendor.backend != nullptr && !core::is_switched_off(vendor.id)) {
+    if (vendor.create != nullptr && !core::is_switched_off(vendor.id)) {
       supported |= kinds_of(vendor);
     }
   }
@@ -36,7 +37,7 @@ ptrkind_mpi_kinds ptrkind_mpi_kinds_supported(ptrkind_mpi_kinds request) {
 ptrkind_status(ptrkind_query_asserted)(const void *ptr, ptrkind_assertion assertion,
                                        ptrkind_attr *out) {
   if (out == nullptr) return PTRKIND_ERROR_INVALID_ARGUMENT;
-  unsigned vendors = core::kAllVendors;
+  unsigned vendors = kAllVendors;
   if (!assertion.check && assertion.kinds != 0 &&
       (assertion.kinds & PTRKIND_MPI_KINDS_UNKNOWN) == 0) {
     if ((assertion.kinds & ~kHostKinds) == 0) {
@@ -44,17 +45,12 @@ ptrkind_status(ptrkind_query_asserted)(const void *ptr, ptrkind_assertion assert
       return PTRKIND_OK;
     }
     for (const Vendor &vendor : kVendors) {
-      if ((assertion.kinds & kinds_of(vendor)) == 0) vendors &= ~bit_of(vendor.id);
+      // MPI has no word for a newer vendor, so nobody can have meant to leave it out.
+      if (kinds_of(vendor) != 0 && (assertion.kinds & kinds_of(vendor)) == 0) vendors &= ~bit_of(vendor.id);
     }
   }
-  const ptrkind_status status = core::classify(core::current_roster(), vendors, ptr, *out);
+  const ptrkind_status status = vendors == kAllVendors ? ptrkind_query_attr(ptr, out) : core::classify(vendors, ptr, *out);
   // MPI allows a null buffer under any assertion.
   if (status != PTRKIND_OK || !assertion.check || ptr == nullptr) return status;
   return satisfies(*out, assertion.kinds) ? PTRKIND_OK : PTRKIND_ERROR_ASSERTION_BROKEN;
-}
-
-ptrkind_policy ptrkind_default_policy(void) {
-  ptrkind_policy policy{};
-  policy.unified = os::settings().unified;
-  return policy;
 }

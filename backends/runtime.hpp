@@ -1,0 +1,105 @@
+// The contract between the core and a vendor's backend.
+#pragma once
+
+#include <atomic>
+#include <new>
+
+#include "answers.hpp"
+#include "os/elf.hpp"
+#include "os/log.hpp"
+
+namespace ptrkind {
+
+// What a library is to its vendor.
+enum class Role : uint8_t {
+  none,
+  runtime,  // it can own memory: libcuda, HSA, a Level Zero driver
+  front     // applications call it, and it calls a runtime: HIP, the Level Zero loader
+};
+
+// A smaller need can save calls. A predicate needs only the domain and the CPU's access; a coarse
+// answer needs the rest too, but not for memory in the host domain.
+enum class Need : uint8_t { predicate, coarse, attr };
+
+// One loaded copy of a vendor's runtime, with what has been learnt of it. It is called only while
+// it cannot be unloaded, and every function is passive. Memory that it does not own is no failure:
+// the answer is then kPlainHost.
+class Runtime {
+ public:
+  virtual ptrkind_status classify(const void *ptr, Need need, ptrkind_attr &out) = 0;
+
+  // `out` arrives zeroed.
+  virtual ptrkind_status describe(const void *ptr, ptrkind_allocation &out) = 0;
+
+  // True only if it certainly owns no memory. It runs before a fork and under the loader's lock, so
+  // it makes no context and waits for nothing.
+  virtual bool is_idle() = 0;
+
+  // `out` arrives zeroed.
+  virtual void report(ptrkind_backend_info &out) = 0;
+
+  // `out` arrives with only its backend and ordinals set. The ordinal is one that `report` counted.
+  virtual ptrkind_status describe_device(int32_t ordinal, ptrkind_device_info &out) = 0;
+
+  // Fills in what only the driver knows, if it owns the memory.
+  virtual void place(const void * /*ptr*/, ptrkind_placement & /*out*/) {}
+
+  // Whether the front calls this runtime. If so, `attach` follows once the front is ready.
+  [[nodiscard]] virtual bool is_behind(os::Library /*front*/) const { return false; }
+  virtual void attach(os::Library /*front*/) {}
+
+  // The object is about to be dropped, and its library may have gone already.
+  virtual void forget() {}
+
+  // Whether it expects memory to come to an address that it does not claim now.
+  virtual bool has_reserved(const void * /*ptr*/) { return false; }
+
+  // Has the driver itself call ptrkind_invalidate before it frees the allocation.
+  virtual bool report_end_of(const ptrkind_allocation & /*allocation*/) { return false; }
+
+  // For a driver that may answer only for the application's contexts.
+  virtual ptrkind_status add_context(void * /*driver*/, void * /*context*/) {
+    return PTRKIND_ERROR_NO_SUCH_DEVICE;
+  }
+  virtual ptrkind_status remove_context(void * /*context*/) { return PTRKIND_ERROR_NOT_FOUND; }
+
+ protected:
+  ~Runtime() = default;
+};
+
+// The core needs no malloc, whose hooks may be what is asking.
+struct alignas(64) RuntimeStorage {
+  unsigned char bytes[4032];
+
+  template <class Derived, class... Arguments>
+  Runtime *make(const Arguments &...arguments) {
+    static_assert(sizeof(Derived) <= sizeof bytes);
+    return new (bytes) Derived(arguments...);
+  }
+};
+
+// What `<vendor>/<vendor>.hpp` calls kTraits. It is built even if the backend is not.
+struct Traits {
+  const char *names[3];         // for PTRKIND_BACKENDS
+  const char *library_to_load;  // for an explicit hint
+  // `library` is null where only a file's name can be seen.
+  Role (*recognize)(const char *name, const os::Library *library);
+  // Its claim takes even the process's own memory out of the host domain, so it is asked first.
+  bool takes_host_memory = false;
+  // Its runtimes have one numbering of devices between them.
+  bool shares_ordinals = false;
+};
+
+// Each backend defines these two. `create` gives null if the library lacks a function that is
+// needed. `start` initialises the driver, for an explicit hint: OK, UNAVAILABLE or UNDETERMINED.
+using Create = Runtime *(os::Library library, RuntimeStorage &storage);
+using Start = ptrkind_status(const ptrkind_backend_info &runtime, int32_t &vendor_code);
+
+// Writes the answer for a vendor's call that failed.
+inline ptrkind_status fail_call(ptrkind_attr &out, ptrkind_backend backend, const char *function,
+                                int code, ptrkind_status status = PTRKIND_ERROR_DRIVER_FAILED) {
+  os::failed_call = function;
+  return fail(out, status, backend, code);
+}
+
+}  // namespace ptrkind

@@ -1,0 +1,292 @@
+#include "runtimes/roster.hpp"
+
+#include <dlfcn.h>
+
+#include <mutex>
+#include <utility>
+
+#include "os/address_space.hpp"
+#include "os/exit.hpp"
+#include "runtimes/settings.hpp"
+#include "table/records.hpp"
+#include "table/shortcuts.hpp"
+
+namespace ptrkind::core {
+
+alignas(64) std::atomic<uint64_t> settled_at{0};
+std::atomic<uint64_t> direct_runtimes{0};
+
+namespace {
+
+using os::LoaderUse;
+
+os::Mutex roster_lock;  // Taken inside the list's lock, and across a fork.
+std::atomic<uint32_t> inherited_runtimes{0};
+
+struct Survey {
+  uint64_t loads = 0;
+  uint64_t direct = 0;
+  bool has_others = false;
+  bool has_loading = false;
+  bool is_settled = true;
+  bool is_unloading = false;  // by this thread, so that nothing unheld may be touched
+  os::Library to_hold{nullptr};
+  unsigned space = 0;
+  char path[512] = {};
+
+  void choose(const Slot &slot) {
+    to_hold = slot.library;
+    space = slot.space;
+    snprintf(path, sizeof path, "%s", slot.library.path());
+  }
+};
+
+// A thin library that only loads the real one need have no functions of its own.
+ptrkind_status failure_of(const Slot &slot) {
+  if (slot.stage == Stage::loading) return PTRKIND_ERROR_LOADER_BUSY;
+  for (const Slot &other : slots) {
+    if (slot.failure != PTRKIND_ERROR_MISSING_SYMBOL) break;
+    if (other.vendor == slot.vendor && other.runtime != nullptr) return PTRKIND_OK;
+  }
+  return slot.failure;
+}
+
+void log_change(const Slot &slot) {
+  constexpr const char *kStages[] = {"", "being loaded, so not asked", "idle", "in use", "in use",
+                                     "inherited"};
+  static const char *told[PTRKIND_MAX_RUNTIMES];
+  const ptrkind_status failure = slot.stage == Stage::loading ? PTRKIND_OK : failure_of(slot);
+  const char *state = kStages[static_cast<size_t>(slot.stage)];
+  if (failure != PTRKIND_OK) state = ptrkind_status_text(failure);
+  const char *&last = told[number_of(slot) - 1];
+  if (last != state && slot.stage != Stage::vacant && os::may_log()) {
+    os::warn("%s: %s: %s%s", slot.vendor->names[0],
+             slot.stage == Stage::inherited ? "a library" : slot.library.path(),
+             failure != PTRKIND_OK ? "not asked: " : "", state);
+  }
+  last = state;
+}
+
+// Sums up the slots, and publishes what the queries may rely on until the next load.
+void publish(Survey &survey) {
+  unsigned present = 0;
+  for (const Slot &slot : slots) {
+    if (settings().log) log_change(slot);
+    if (slot.stage == Stage::vacant) continue;
+    present |= bit_of(slot.vendor->id);
+    if (slot.is_direct) {
+      survey.direct |= uint64_t{bit_of(slot)} << (slot.vendor->takes_host_memory ? 0 : 32);
+    } else {
+      const bool is_awake = slot.runtime != nullptr && slot.stage != Stage::idle;
+      survey.has_others |= is_awake || failure_of(slot) != PTRKIND_OK;
+    }
+    survey.has_loading |= slot.stage == Stage::loading;
+    survey.is_settled &= slot.stage == Stage::held || (slot.stage == Stage::idle && slot.runtime == nullptr);
+    if (slot.stage == Stage::live && !slot.resists_holding) survey.choose(slot);
+  }
+  bool proof_is_host = true;
+  for (const Vendor &vendor : kVendors) {
+    survey.has_others |= out_of_sight[vendor.id] != PTRKIND_OK;
+    if (out_of_sight[vendor.id] != PTRKIND_OK) present |= bit_of(vendor.id);
+    proof_is_host &= !vendor.takes_host_memory || (present & bit_of(vendor.id)) == 0;
+  }
+  survey.is_settled &= !survey.has_others;
+  if (direct_runtimes != survey.direct) direct_runtimes = survey.direct;
+  if (!settings().audit) table::publish_shortcuts(survey.loads, present == 0, proof_is_host);
+  if (survey.is_settled) settled_at = survey.loads;
+}
+
+// Brings the slots up to date, and runs `then` while they are. Who is in the loader is found
+// before the list's lock is taken, since that can wait for the loader's own.
+template <class Then>
+Survey survey_slots(LoaderUse &loader, bool has_evidence, Then then) {
+  uint64_t loads = ptrkind_detail_load_count();
+  if (loads == UINT64_MAX) os::with_library_list([&](auto &list) { loads = list.loads; });
+  loader = os::find_loader_use();
+  Survey survey;
+  os::with_library_list([&](const os::LibraryList &list) {
+    const std::lock_guard<os::Mutex> lock(roster_lock);
+    if (list.loads != loads) loader = {LoaderUse::another_thread, UINT32_MAX};
+    survey.loads = list.loads;
+    if (loader.by == LoaderUse::this_thread && os::list_state() == r_debug::RT_DELETE) {
+      survey.is_unloading = survey.has_others = true;
+      survey.is_settled = false;
+      survey.direct = direct_runtimes;
+    } else {
+      take_census(list);
+      bind_ready(list, loader, has_evidence);
+      notice_life();
+      publish(survey);
+    }
+    then(survey);
+  });
+  return survey;
+}
+
+void hold(const Survey &survey) {
+  const bool is_held = os::hold(survey.to_hold, survey.path, survey.space);
+  os::with_library_list([&](const os::LibraryList &list) {
+    const std::lock_guard<os::Mutex> lock(roster_lock);
+    take_census(list);
+    bind_ready(list, {LoaderUse::another_thread, UINT32_MAX}, false);
+    for (Slot &slot : slots) {
+      if (slot.library.handle() != survey.to_hold.handle() || slot.stage >= Stage::held) continue;
+      if (is_held && slot.stage != Stage::loading) slot.stage = Stage::held;
+      slot.resists_holding = !is_held;
+      slot.was_opened = is_held;
+    }
+  });
+  os::watch_exit();
+}
+
+void watch_forks();
+
+Survey refresh(bool may_hold) {
+  // Long enough for a dlsym or the start of a dlopen. A constructor may be waiting for this thread.
+  constexpr long kPatience = 50;
+  static std::atomic<uint64_t> waited_in_vain_at{0};
+  const os::Undisturbed undisturbed;
+  watch_forks();
+  table::set_up_shortcuts(settings().audit);
+  LoaderUse loader{};
+  Survey survey;
+  const auto look = [&] {
+    survey = survey_slots(loader, false, [](Survey &) {});
+    return !survey.has_loading || loader.by != LoaderUse::another_thread ||
+           survey.loads == waited_in_vain_at;
+  };
+  for (int round = 0; round <= PTRKIND_MAX_RUNTIMES; ++round) {
+    if (!look() && !os::wait_until(look, kPatience)) waited_in_vain_at = survey.loads;
+    if (survey.to_hold.handle() == nullptr || !may_hold || os::is_exiting() ||
+        os::find_loader_use().by != LoaderUse::nobody) {
+      break;
+    }
+    hold(survey);
+  }
+  return survey;
+}
+
+// An inherited CUDA driver says "not initialised" just as an idle one does, so the runtimes are
+// looked at in the parent, at the moment of the fork.
+uint32_t idle_at_fork = 0;
+bool was_inside_at_fork = false;
+
+void before_fork() {
+  const os::KeepErrno keep_errno;
+  uint32_t idle = 0;
+  if (!thread_is_inside) {
+    thread_is_inside = true;
+    if (ptrkind_detail_load_count() != settled_at) refresh(false);
+    for (uint64_t rest = direct_runtimes; rest != 0; rest &= rest - 1) {
+      if (first_of(rest).runtime->is_idle()) idle |= bit_of(first_of(rest));
+    }
+    thread_is_inside = false;
+  }
+  os::close_list_for_fork();
+  table::before_fork();
+  roster_lock.lock();
+  idle_at_fork = idle;
+  was_inside_at_fork = std::exchange(thread_is_inside, true);  // Later handlers may query.
+}
+
+void after_fork(bool in_child) {
+  os::reopen_list(in_child);
+  if (in_child && os::find_load_count() != nullptr) os::with_library_list(&take_census);
+  for (Slot &slot : slots) {
+    const bool is_idle = slot.stage == Stage::idle || (idle_at_fork & bit_of(slot)) != 0;
+    if (!in_child || slot.role != Role::runtime || slot.failure != PTRKIND_OK || is_idle) continue;
+    slot.runtime = nullptr;
+    slot.stage = Stage::inherited;
+    slot.failure = PTRKIND_ERROR_FORKED;
+    slot.is_direct = false;
+    inherited_runtimes |= bit_of(slot);
+    direct_runtimes &= ~(uint64_t{0x100000001} * bit_of(slot));
+    settled_at = 0;
+  }
+  thread_is_inside = was_inside_at_fork;
+  roster_lock.unlock();
+  table::after_fork(in_child, inherited_runtimes != 0);
+}
+
+// At load, and on first use in case a static constructor gets here sooner.
+__attribute__((constructor(101))) void watch_forks() {
+  static std::atomic<bool> is_watching{false};
+  if (is_watching || is_watching.exchange(true)) return;
+  pthread_atfork(before_fork, [] { after_fork(false); }, [] { after_fork(true); });
+}
+
+}  // namespace
+
+Roster::Roster() {
+  thread_is_inside = true;
+  const bool is_settled = ptrkind_detail_load_count() == settled_at;
+  direct_ = direct_runtimes;
+  if (is_settled || is_nested_) {
+    is_settled_ = is_settled;
+    return;
+  }
+  const Survey survey = refresh(true);
+  direct_ = survey.direct;
+  has_others_ = survey.has_others;
+  is_settled_ = survey.is_settled;
+}
+
+void Roster::visit_slots(const void *ptr, bool all, Visit visit) const {
+  const auto turn_away = [&] {
+    for (const Vendor &vendor : kVendors) {
+      if (visit(vendor, nullptr, PTRKIND_ERROR_LOADER_BUSY)) return;
+    }
+  };
+  if (is_nested_) return is_settled_ && direct_ == 0 ? void() : turn_away();
+  for (uint64_t rest = direct_; rest != 0; rest &= rest - 1) {
+    if (visit(*first_of(rest).vendor, &first_of(rest), PTRKIND_OK)) return;
+  }
+  if (!has_others_ && !all) return;
+
+  const os::Undisturbed undisturbed;
+  const auto asked = static_cast<uint32_t>(direct_ | direct_ >> 32);
+  const auto visit_others = [&](const Survey &survey) {
+    if (survey.is_unloading) return turn_away();
+    for (const Slot &slot : slots) {
+      if (slot.stage == Stage::vacant || (asked & bit_of(slot)) != 0) continue;
+      const ptrkind_status cause = failure_of(slot);
+      const bool may_own = slot.runtime != nullptr && slot.stage != Stage::idle;
+      const bool counts = slot.role == Role::runtime ? cause != PTRKIND_OK || slot.runtime != nullptr
+                                                     : all || cause == PTRKIND_ERROR_NOT_BUILT;
+      if (counts && (all || may_own || cause != PTRKIND_OK) && visit(*slot.vendor, &slot, cause)) {
+        return;
+      }
+    }
+    for (const Vendor &vendor : kVendors) {
+      const ptrkind_status cause = out_of_sight[vendor.id];
+      if (cause != PTRKIND_OK && visit(vendor, nullptr, cause)) return;
+    }
+  };
+  LoaderUse loader = os::find_loader_use();
+  survey_slots(loader,
+               loader.by == LoaderUse::this_thread && ptr != nullptr &&
+                   !os::is_ordinary_memory(os::address_of(ptr), false),
+               visit_others);
+}
+
+bool is_inherited(uint32_t runtime) {
+  return runtime != 0 && (inherited_runtimes >> (runtime - 1) & 1) != 0;
+}
+
+void prepare_handle(void *handle) {
+  const os::Undisturbed undisturbed;
+  Survey chosen;
+  LoaderUse loader{};
+  survey_slots(loader, false, [&](const Survey &survey) {
+    if (survey.is_unloading || loader.by != LoaderUse::nobody || os::is_exiting()) return;
+    for (Slot &slot : slots) {
+      if (slot.library.handle() != handle || slot.stage == Stage::inherited) continue;
+      if (!std::exchange(slot.was_opened, true)) chosen.choose(slot);
+    }
+  });
+  if (chosen.path[0] == '\0') return;
+  const os::KeepDlerror keep_dlerror;
+  if (os::hold(chosen.to_hold, chosen.path, chosen.space)) dlclose(handle);
+}
+
+}  // namespace ptrkind::core

@@ -1,0 +1,71 @@
+// Which runtimes are in the process, and how each may be asked.
+//
+// A runtime that is held is asked directly, with no lock. We hold only those that have come to
+// life, so that a stub or an idle driver can still be unloaded. The others are asked under the lock
+// of the loader's list, which keeps them mapped meanwhile.
+#pragma once
+
+#include <ptrkind/detail/shortcuts.h>
+
+#include "runtimes/slots.hpp"
+
+namespace ptrkind::core {
+
+#pragma GCC visibility push(hidden)
+
+// The direct runtimes in the order of asking: slot n is bit n if it goes first, else bit 32 + n.
+extern std::atomic<uint64_t> direct_runtimes;
+
+inline Slot &first_of(uint64_t runtimes) { return slots[__builtin_ctzll(runtimes) % 32]; }
+
+// While the count of loads is this, the direct runtimes are all that there are.
+extern std::atomic<uint64_t> settled_at;
+
+// A query from a hook or a signal handler may have interrupted one that holds locks.
+inline PTRKIND_DETAIL_PER_THREAD bool thread_is_inside = false;
+
+#pragma GCC visibility pop
+
+// A thread's look at the runtimes, brought up to date. All but the quickest queries make one.
+class Roster {
+ public:
+  Roster();
+  Roster(const Roster &) = delete;
+  Roster &operator=(const Roster &) = delete;
+  ~Roster() { thread_is_inside = is_nested_; }
+
+  // `slot` is null for a runtime that has none. Unless `cause` is OK it may not be entered.
+  using Visit = os::FunctionRef<bool(const Vendor &vendor, const Slot *slot, ptrkind_status cause)>;
+
+  // Visits the runtimes that may own `ptr`, until `visit` gives true.
+  void for_each_owner(const void *ptr, Visit visit) const { visit_slots(ptr, false, visit); }
+
+  // Visits idle runtimes and fronts too.
+  void for_each_library(Visit visit) const { visit_slots(nullptr, true, visit); }
+
+  [[nodiscard]] bool is_nested() const { return is_nested_; }
+
+  // How many runtimes of these vendors are asked. Any that is not direct counts for all vendors.
+  [[nodiscard]] int count(unsigned vendors) const {
+    int count = has_others_ ? 1 : 0;
+    for (uint64_t rest = direct_; rest != 0; rest &= rest - 1) {
+      count += (vendors & bit_of(first_of(rest).vendor->id)) != 0 ? 1 : 0;
+    }
+    return count;
+  }
+
+ private:
+  void visit_slots(const void *ptr, bool all, Visit visit) const;
+
+  bool is_nested_ = thread_is_inside;
+  bool has_others_ = false;  // that may own memory, besides the direct ones
+  bool is_settled_ = true;
+  uint64_t direct_ = 0;
+};
+
+bool is_inherited(uint32_t runtime);
+
+// Makes the handle of an idle library, which may have come only as a dependency, fit for dlsym.
+void prepare_handle(void *handle);
+
+}  // namespace ptrkind::core

@@ -1,0 +1,203 @@
+#include "runtimes/slots.hpp"
+
+#include <algorithm>
+
+#include "os/address_space.hpp"
+#include "runtimes/settings.hpp"
+
+// Runtime's pure functions would otherwise need the C++ runtime.
+extern "C" __attribute__((weak, visibility("hidden"))) void __cxa_pure_virtual() { __builtin_trap(); }
+
+namespace ptrkind::core {
+
+Slot slots[PTRKIND_MAX_RUNTIMES];
+ptrkind_status out_of_sight[PTRKIND_BACKEND_OTHER];
+
+namespace {
+
+RuntimeStorage storage[PTRKIND_MAX_RUNTIMES];
+os::LibraryList last_list{UINT64_MAX, 0};
+size_t listed_count = 0;
+size_t permanent_count = 0;
+
+template <class Test>
+Slot *find_slot(Test test) {
+  Slot *found = std::find_if(std::begin(slots), std::end(slots), test);
+  return found == std::end(slots) ? nullptr : found;
+}
+
+// An audit looks at the vendors that are switched off, too.
+const Vendor *recognize(const char *name, const os::Library *library, Role &role) {
+  for (const Vendor &vendor : kVendors) {
+    role = vendor.recognize(name, library);
+    if (role == Role::none) continue;
+    if (settings().audit || !is_switched_off(vendor.id)) return &vendor;
+    if (settings().log && library != nullptr && os::may_log()) {
+      os::warn("%s: %s: not asked: switched off by PTRKIND_BACKENDS", vendor.names[0], library->path());
+    }
+  }
+  return nullptr;
+}
+
+void bind(Slot &slot, Stage stage) {
+  slot.stage = stage;
+  if (slot.vendor->create == nullptr) {
+    slot.failure = PTRKIND_ERROR_NOT_BUILT;
+  } else if (slot.role == Role::runtime) {
+    slot.runtime = slot.vendor->create(slot.library, storage[number_of(slot) - 1]);
+    if (slot.runtime == nullptr) slot.failure = PTRKIND_ERROR_MISSING_SYMBOL;
+  }
+}
+
+void enter(const os::ListedLibrary &listed) {
+  permanent_count += listed.is_permanent ? 1 : 0;
+  Role role = Role::none;
+  const Vendor *vendor = recognize(listed.library.name(), &listed.library, role);
+  if (vendor == nullptr) return;
+  // A library that is still here gets its slot back, and so its number.
+  Slot *slot = find_slot([&](Slot &own) { return own.library.handle() == listed.library.handle(); });
+  if (slot != nullptr && slot->stage != Stage::vacant) return;
+  if (slot == nullptr) slot = find_slot([](Slot &any) { return any.library.handle() == nullptr; });
+  if (slot == nullptr) {
+    out_of_sight[vendor->id] = PTRKIND_ERROR_LIMIT;
+    return;
+  }
+  const bool is_ready = slot->was_ready && slot->vendor == vendor && listed.library.is_relocated();
+  *slot = {nullptr, vendor, listed.library, listed.space, role, Stage::loading};
+  if (listed.is_permanent || is_ready) bind(*slot, listed.is_permanent ? Stage::held : Stage::idle);
+}
+
+// Another library can take the place, and the very address, of one that has gone.
+void empty_unheld_slots(bool gained_any) {
+  for (Slot &slot : slots) {
+    if (slot.stage >= Stage::held && (slot.runtime == nullptr || slot.is_direct)) continue;
+    if (slot.runtime != nullptr) slot.runtime->forget();
+    slot.runtime = nullptr;
+    slot.fronts = slot.attached = 0;
+    // One that is held, but knows a front that is not, must forget that front.
+    if (slot.stage == Stage::held) bind(slot, Stage::held);
+    slot.was_ready = slot.stage == Stage::live || (slot.stage == Stage::idle && !gained_any);
+    if (slot.stage < Stage::held) slot.stage = Stage::vacant;
+  }
+}
+
+void look_for_hidden_runtimes() {
+  os::for_each_mapped_file([](const char *path, uintptr_t address) {
+    Role role = Role::none;
+    const Vendor *vendor = recognize(os::file_name(path), nullptr, role);
+    const auto is_this = [&](Slot &slot) {
+      return slot.stage != Stage::vacant && slot.stage != Stage::inherited &&
+             slot.library.bias() == address;
+    };
+    if (vendor != nullptr && find_slot(is_this) == nullptr) {
+      out_of_sight[vendor->id] = PTRKIND_ERROR_SECOND_RUNTIME;
+    }
+  });
+}
+
+// While a thread is in the loader, a library may be unrelocated or half constructed.
+bool is_ready(const Slot &slot, const os::LibraryList &list, os::LoaderUse loader,
+              bool has_evidence) {
+  if (loader.by == os::LoaderUse::nobody) return true;
+  if (!slot.library.is_relocated()) return false;
+  const bool is_inside = loader.by == os::LoaderUse::this_thread;
+  const char *running = is_inside ? os::find_loader_call().path : nullptr;
+  if (running == slot.library.path()) return false;
+
+  unsigned later_loads = 0;
+  bool is_later = false;
+  bool is_ready = false;
+  bool is_in_hook = running != nullptr && *running == '\0';
+  list.for_each([&](const os::ListedLibrary &listed) {
+    const os::Library other = listed.library;
+    if (other.path() == running) {
+      // The constructor of the library that dlopen was given comes last.
+      is_in_hook = listed.is_permanent;
+      is_ready = !is_in_hook && !is_later && listed.space == slot.space && os::is_root(other);
+    }
+    // A vendor's own constructor may be what loads more of its libraries.
+    if (is_later && listed.space == slot.space && later_loads <= loader.depth &&
+        slot.vendor->recognize(other.name(), &other) == Role::none && os::is_root(other)) {
+      ++later_loads;
+    }
+    is_later |= other.handle() == slot.library.handle();
+  });
+  return is_ready || later_loads >= std::max(loader.depth, 1U) ||
+         (is_inside && has_evidence && !is_in_hook);
+}
+
+// Of two runtimes with one soname, the loader gave the front the first.
+void find_runtimes_behind(const Slot &front) {
+  const char *taken = "";
+  for (Slot &slot : slots) {
+    if (slot.runtime == nullptr || slot.vendor != front.vendor || slot.space != front.space ||
+        strcmp(slot.library.name(), taken) == 0 || !slot.runtime->is_behind(front.library)) {
+      continue;
+    }
+    taken = slot.library.name();
+    slot.fronts |= bit_of(front);
+    if ((slot.attached & bit_of(front)) != 0 || (slot.is_direct && front.stage != Stage::held)) {
+      continue;
+    }
+    slot.runtime->attach(front.library);
+    slot.attached |= bit_of(front);
+  }
+}
+
+}  // namespace
+
+void take_census(const os::LibraryList &list) {
+  if (list.loads == last_list.loads && list.unloads == last_list.unloads && list.loads != 0) return;
+  const bool lost_any = list.unloads != last_list.unloads;
+  if (lost_any) empty_unheld_slots(list.loads != last_list.loads);
+  for (ptrkind_status &cause : out_of_sight) {
+    if (lost_any || cause != PTRKIND_ERROR_LIMIT) cause = PTRKIND_OK;
+  }
+  const size_t permanent = permanent_count;
+  listed_count = list.for_each(&enter, lost_any ? permanent : listed_count);
+  if (permanent != 0) permanent_count = permanent;
+  uint32_t held = 0;
+  for (Slot &slot : slots) {
+    if (slot.stage == Stage::vacant) slot = {};
+    if (slot.stage == Stage::held) held |= bit_of(slot);
+  }
+  for (Slot &slot : slots) slot.fronts &= lost_any ? held : ~0U;
+  if (list.is_partial(listed_count)) look_for_hidden_runtimes();
+  last_list = list;
+}
+
+void bind_ready(const os::LibraryList &list, os::LoaderUse loader, bool has_evidence) {
+  for (Slot &slot : slots) {
+    if (slot.stage == Stage::loading && is_ready(slot, list, loader, has_evidence)) {
+      bind(slot, Stage::idle);
+    }
+  }
+  for (const Slot &slot : slots) {
+    if (slot.role == Role::front && slot.stage > Stage::loading && slot.stage != Stage::inherited) {
+      find_runtimes_behind(slot);
+    }
+  }
+}
+
+void notice_life() {
+  uint32_t kept = 0;
+  uint32_t held = 0;
+  for (Slot &slot : slots) {
+    if (slot.stage == Stage::idle && slot.runtime != nullptr && !slot.runtime->is_idle()) {
+      slot.stage = Stage::live;
+    }
+    if (slot.stage == Stage::live || slot.stage == Stage::held) kept |= bit_of(slot) | slot.fronts;
+    if (slot.stage == Stage::held) held |= bit_of(slot);
+  }
+  for (Slot &slot : slots) {
+    // A front keeps every runtime behind it loaded, and may call any of them.
+    if (slot.stage == Stage::idle && (kept & (bit_of(slot) | slot.fronts)) != 0) {
+      slot.stage = Stage::live;
+    }
+    if (slot.stage == Stage::held && slot.runtime != nullptr && (slot.attached & ~held) == 0) {
+      slot.is_direct = true;
+    }
+  }
+}
+
+}  // namespace ptrkind::core

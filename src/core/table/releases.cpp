@@ -1,0 +1,79 @@
+#include "table/releases.hpp"
+
+#include <atomic>
+
+#include "os/base.hpp"
+
+namespace ptrkind::table {
+namespace {
+
+// There is no lock, which releases could starve or a fork could catch held.
+enum class State : uint8_t { vacant, changing, open };
+
+struct Subscription {
+  std::atomic<State> state{State::vacant};
+  std::atomic<unsigned> calls{0};  // that are running
+  std::atomic<ptrkind_release_callback> callback{nullptr};
+  std::atomic<void *> user_data{nullptr};
+
+  bool begin_change(State from) { return state.compare_exchange_strong(from, State::changing); }
+};
+
+Subscription subscriptions[PTRKIND_MAX_SUBSCRIPTIONS];
+std::atomic<bool> ever_subscribed{false};
+std::atomic<unsigned> forks{0};
+
+}  // namespace
+
+bool has_subscribers() { return ever_subscribed; }
+
+void announce_release(os::Span span, const ptrkind_allocation &allocation) {
+  for (Subscription &slot : subscriptions) {
+    if (slot.state != State::open) continue;
+    const unsigned forks_before = forks;
+    ++slot.calls;
+    if (slot.state == State::open) {
+      slot.callback.load()(os::pointer_to(span.begin), span.size(), &allocation, slot.user_data);
+    }
+    if (forks == forks_before) --slot.calls;  // else the callback forked, and this is the child
+  }
+}
+
+void reset_releases_in_child() {
+  ++forks;
+  for (Subscription &slot : subscriptions) {
+    slot.calls = 0;
+    if (slot.state == State::changing) slot.state = State::vacant;
+  }
+}
+
+}  // namespace ptrkind::table
+
+using namespace ptrkind;
+
+ptrkind_status ptrkind_subscribe(ptrkind_release_callback callback, void *user_data) {
+  if (callback == nullptr) return PTRKIND_ERROR_INVALID_ARGUMENT;
+  table::ever_subscribed = true;
+  for (table::Subscription &slot : table::subscriptions) {
+    if (!slot.begin_change(table::State::vacant)) continue;
+    slot.callback = callback;
+    slot.user_data = user_data;
+    slot.state = table::State::open;
+    return PTRKIND_OK;
+  }
+  return PTRKIND_ERROR_LIMIT;
+}
+
+ptrkind_status ptrkind_unsubscribe(ptrkind_release_callback callback, void *user_data) {
+  if (callback == nullptr) return PTRKIND_ERROR_INVALID_ARGUMENT;
+  for (table::Subscription &slot : table::subscriptions) {
+    const auto matches = [&] { return slot.callback == callback && slot.user_data == user_data; };
+    if (!matches() || !slot.begin_change(table::State::open)) continue;
+    const bool is_ours = matches();
+    while (is_ours && !os::wait_until([&] { return slot.calls == 0; }, 1000)) {
+    }
+    slot.state = is_ours ? table::State::vacant : table::State::open;
+    if (is_ours) return PTRKIND_OK;
+  }
+  return PTRKIND_ERROR_NOT_FOUND;
+}

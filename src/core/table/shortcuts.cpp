@@ -1,0 +1,115 @@
+#include "table/shortcuts.hpp"
+
+#include <iterator>
+
+#include "host/host.hpp"
+#include "os/libraries.hpp"
+#include "os/loader_state.hpp"
+#include "table/pages.hpp"
+#include "table/records.hpp"
+
+namespace {
+constexpr uint64_t kNoCount = UINT64_MAX;  // equals none of the counts at which a fact holds
+ptrkind_detail_region no_regions[65536];
+}  // namespace
+
+alignas(64) ptrkind_detail_shortcuts ptrkind_shortcuts = {
+    &kNoCount, 0, 0, ptrkind::host::kEmptyProof, no_regions, ptrkind::table::test, 0, 0, {}};
+
+PTRKIND_DETAIL_PER_THREAD ptrkind_detail_stack ptrkind_thread_stack;
+
+namespace ptrkind::table {
+
+alignas(64) std::atomic<uint64_t> detours{0};
+std::atomic<uint64_t> no_vendor_at{0};
+
+namespace {
+
+ptrkind_detail_proof proof = host::kEmptyProof;
+std::atomic<int> declared{0};
+std::atomic<int> declared_not_host{0};
+PTRKIND_DETAIL_PER_THREAD bool has_looked_for_stack = false;
+
+// Two threads may publish at once, so each makes sure that what it wrote is still true. Every query
+// reads these words, so they are written only when they change.
+template <class Value>
+void keep_true(uint64_t &word, Value value) {
+  while (__atomic_load_n(&word, __ATOMIC_SEQ_CST) != value()) {
+    __atomic_store_n(&word, value(), __ATOMIC_SEQ_CST);
+  }
+}
+
+void publish_facts() {
+  keep_true(ptrkind_shortcuts.all_host_at, [] { return declared != 0 ? 0 : no_vendor_at.load(); });
+  keep_true(ptrkind_shortcuts.stacks_are_ordinary,
+            [] { return uint64_t{declared_not_host == 0 && !is_audited()}; });
+}
+
+void publish_proof() {
+  if (!is_audited()) host::copy_proof(proof, ptrkind_shortcuts.proof);
+  add_proven_pages(host::main_stack_in(proof));
+}
+
+// A thread's own data lies above its stack. That spares the search for any other pointer, such as
+// one that an allocator's hook asks about.
+bool is_on_own_stack(const void *ptr) {
+  const os::Span frames{os::address_of(__builtin_frame_address(0)), pthread_self()};
+  if (!has_looked_for_stack && !frames.empty() && frames.size() < host::kMaxStackGrowth &&
+      frames.contains(os::address_of(ptr))) {
+    has_looked_for_stack = true;
+    const os::Span stack = os::find_thread_stack();
+    ptrkind_thread_stack = {stack.begin, stack.size()};
+  }
+  return declared_not_host == 0 &&
+         os::address_of(ptr) - ptrkind_thread_stack.begin < ptrkind_thread_stack.size;
+}
+
+}  // namespace
+
+// Threads that race here all store the same.
+void set_up_shortcuts(bool audit) {
+  static std::atomic<bool> is_set_up{false};
+  if (is_set_up) return;
+  if (audit) detours |= kAuditing;
+  host::build_proof(proof);
+  publish_proof();
+  os::Span segments[256];
+  size_t count = 0;
+  os::for_each_permanent_segment([&](os::Span segment) {
+    // Most segments begin in the page after the one before.
+    const bool joins = count != 0 && segment.begin / kPageSize - (segments[count - 1].end - 1) / kPageSize <= 1;
+    if (joins) segments[count - 1].end = segment.end;
+    if (!joins && count < std::size(segments)) segments[count++] = segment;
+  });
+  while (count != 0) add_proven_pages(segments[--count]);
+  if (!audit) os::store(ptrkind_shortcuts.regions, regions);
+  if (const uint64_t *loads = os::find_load_count()) os::store(ptrkind_shortcuts.load_count, loads);
+  publish_facts();
+  is_set_up = true;
+}
+
+void publish_shortcuts(uint64_t load_count, bool no_vendor, bool proof_is_host) {
+  if (const uint64_t at = no_vendor ? load_count : 0; no_vendor_at != at) no_vendor_at = at;
+  keep_true(ptrkind_shortcuts.proof_is_host_at, [=] { return proof_is_host ? load_count : 0; });
+  publish_facts();
+}
+
+void count_declared(ptrkind_attr attr, int change) {
+  declared += change;
+  if (!ptrkind_attr_is_host(attr)) declared_not_host += change;
+  publish_facts();
+}
+
+bool is_proven(const void *ptr) {
+  if (ptrkind_detail_in_proof(&proof, ptr) || (page_at(ptr) & kProvenPage) != 0) return true;
+  if (!host::follow_stack(proof, os::address_of(ptr))) return is_on_own_stack(ptr);
+  publish_proof();
+  return ptrkind_detail_in_proof(&proof, ptr);
+}
+
+bool overlaps_proof(os::Span span) {
+  if (host::follow_stack(proof, span.begin)) publish_proof();
+  return host::proof_overlaps(proof, span);
+}
+
+}  // namespace ptrkind::table

@@ -1,0 +1,74 @@
+// ptrkind_explain, the count of driver queries, and what ptrkind_query_coarse costs.
+#include <thread>
+
+#include "learn/support.hpp"
+
+namespace ptrkind::testing {
+namespace {
+
+TEST(Explain, NamesEachBasis) {
+  EXPECT_EQ(basis_of(unproven_host()), PTRKIND_BASIS_NO_RUNTIME);
+  const Buffer device(Vendor::hip7, Memory::device);
+  EXPECT_EQ(basis_of(proven_host()), PTRKIND_BASIS_PROOF);
+  EXPECT_EQ(basis_of(unproven_host()), PTRKIND_BASIS_DRIVER);
+  ptrkind_explanation explanation;
+  ASSERT_OK(ptrkind_explain(device.data(), &explanation));
+  EXPECT_THAT(explanation.attr, IsDevice(PTRKIND_BACKEND_HIP, 0));
+  EXPECT_EQ(explanation.runtime, backend_info(PTRKIND_BACKEND_HIP).runtime);
+  ASSERT_OK(ptrkind_track(device.data(), 1));
+  EXPECT_STREQ(ptrkind_basis_name(basis_of(device.data())), "tracked");
+  EXPECT_EQ(ptrkind_explain(nullptr, nullptr), PTRKIND_ERROR_INVALID_ARGUMENT);
+}
+
+TEST(DriverQueries, CountsThoseOfAllThreadsAndNoShortcut) {
+  const Buffer device(Vendor::cuda, Memory::device);
+  EXPECT_THAT(device, IsDevice());
+  EXPECT_EQ(ptrkind_driver_queries(), 0U);
+  EXPECT_TRUE(ptrkind_is_host(proven_host()));
+  EXPECT_TRUE(ptrkind_is_host(unproven_host()));
+  std::thread([&] { EXPECT_TRUE(ptrkind_is_device(device.data())); }).join();
+  basis_of(device.data());
+  EXPECT_EQ(ptrkind_driver_queries(), 2U);
+  ASSERT_OK(ptrkind_start_source(PTRKIND_EVENTS_CUDA));
+  for (int i = 0; i < 5; ++i) EXPECT_TRUE(ptrkind_is_device(device.data()));
+  EXPECT_EQ(ptrkind_driver_queries(), 3U);
+}
+
+using Coarse = VendorTest;
+
+TEST_P(Coarse, IsTheAttrOrHostAndCallsEachDriverOnce) {
+  for (const Memory memory : {Memory::device, Memory::pinned, Memory::managed}) {
+    const Buffer subject = buffer(memory, kPage, 1);
+    const ptrkind_attr exact = attr_at(subject.data());
+    const Meter meter(first_asked(vendor()));
+    ptrkind_attr coarse;
+    ASSERT_OK(ptrkind_query_coarse(subject.data(), &coarse));
+    EXPECT_TRUE(ptrkind_attr_is_host(exact) ? coarse.kind == PTRKIND_KIND_HOST : ptrkind_attr_equal(coarse, exact))
+        << name_of(memory);
+    EXPECT_EQ(meter.read().calls, 1U) << name_of(memory);
+  }
+}
+
+TEST_P(Coarse, AsksNoDriverAboutTheHeapStacksAndStaticData) {
+  driver();
+  const void *heap = sbrk(64);
+  expect_plain_host(unproven_host());
+  const uint64_t calls = driver_calls();
+  const auto expect_host = [](const void *ptr) {
+    ptrkind_attr attr;
+    EXPECT_OK(ptrkind_query_coarse(ptr, &attr));
+    EXPECT_OK((ptrkind_query_coarse)(ptr, &attr));
+    EXPECT_EQ(attr.kind, PTRKIND_KIND_HOST);
+  };
+  expect_host(heap);
+  expect_host(proven_host());
+  expect_host(__builtin_frame_address(0));
+  std::thread([&] { expect_host(__builtin_frame_address(0)); }).join();
+  EXPECT_EQ(driver_calls(), calls);
+  EXPECT_EQ(ptrkind_query_coarse(heap, nullptr), PTRKIND_ERROR_INVALID_ARGUMENT);
+}
+
+PTRKIND_INSTANTIATE(Coarse, gpu_vendors());
+
+}  // namespace
+}  // namespace ptrkind::testing
