@@ -16,14 +16,14 @@ function(ptrkind_install_libraries export runtime_component development_componen
     COMPONENT ${development_component})
 endfunction()
 
-function(ptrkind_install_pkg_config name)
+function(ptrkind_install_pkg_config name component)
   foreach(dir PREFIX FULL_INCLUDEDIR)
     file(RELATIVE_PATH to_${dir} ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_${dir}})
   endforeach()
   list(TRANSFORM CMAKE_DL_LIBS PREPEND -l OUTPUT_VARIABLE dl_flags)
   configure_file(cmake/${name}.pc.in ${generated_dir}/${name}.pc @ONLY)
   install(FILES ${generated_dir}/${name}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig
-    COMPONENT development)
+    COMPONENT ${component})
 endfunction()
 
 ptrkind_install_libraries(ptrkind-targets runtime development ptrkind ptrkind-transfer)
@@ -32,8 +32,8 @@ if(NOT PROJECT_IS_TOP_LEVEL)
 endif()
 install(FILES LICENSE CHANGELOG.md TYPE DOC COMPONENT runtime)
 install(DIRECTORY include/ptrkind TYPE INCLUDE COMPONENT development PATTERN testing EXCLUDE)
-ptrkind_install_pkg_config(ptrkind)
-ptrkind_install_pkg_config(ptrkind-transfer)
+ptrkind_install_pkg_config(ptrkind development)
+ptrkind_install_pkg_config(ptrkind-transfer development)
 
 configure_package_config_file(cmake/ptrkind-config.cmake.in ${generated_dir}/ptrkind-config.cmake
   INSTALL_DESTINATION ${package_dir} PATH_VARS emulator_dir)
@@ -44,6 +44,7 @@ install(FILES ${generated_dir}/ptrkind-config.cmake ${generated_dir}/ptrkind-con
 
 if(PTRKIND_BUILD_TOOLS)
   ptrkind_install_libraries(ptrkind-testing-targets tools tools ptrkind-testing ptrkind-emulator)
+  ptrkind_install_pkg_config(ptrkind-testing tools)
   install(DIRECTORY include/ptrkind/testing DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/ptrkind
     COMPONENT tools)
 

@@ -17,7 +17,7 @@ add_subdirectory(query)
 add_subdirectory(runtime)
 add_subdirectory(process)
 add_subdirectory(soak)
-add_subdirectory(emulator)
 add_subdirectory(real)
 add_subdirectory(learn)
+add_subdirectory(emulator)  # uses what real/ has found
 add_subdirectory(stacks)

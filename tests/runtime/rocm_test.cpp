@@ -35,11 +35,7 @@ class Rocm : public SubjectTest {
     int code_ = driver().call("hipSetDevice", 99);
   };
 
-  static int release() {
-    int version = 0;
-    driver().check("hipRuntimeGetVersion", &version);
-    return version / 10000000 * 10 + version / 100000 % 100;
-  }
+  static int release() { return rocm_release(driver()); }
 };
 
 TEST_P(Rocm, AMappingIsDeviceMemoryWithItsGpuAndBoundsWhoeverMadeIt) {

@@ -26,6 +26,12 @@ bool not_checked_if(bool condition, const std::string &reason) {
   return true;
 }
 
+int rocm_release(const Driver &hip) {
+  int version = 0;
+  hip.check("hipRuntimeGetVersion", &version);
+  return version / 10000000 * 10 + version / 100000 % 100;
+}
+
 int hsa_type_of(const Driver &driver, const void *ptr) {
   alignas(8) std::array<int, 14> info{sizeof info};
   driver.check("hsa_amd_pointer_info", ptr, info.data(), nullptr, nullptr, nullptr);

@@ -34,6 +34,9 @@ class SubjectTest : public VendorTest {
   static bool is_unrecorded(const Buffer &buffer);
 };
 
+// Such as 63 for 6.3.
+int rocm_release(const Driver &hip);
+
 // hsa_amd_pointer_info's type, asked without ptrkind.
 int hsa_type_of(const Driver &driver, const void *ptr);
 

@@ -5,7 +5,8 @@ RUN := LD_LIBRARY_PATH=$(LIBDIR):$(shell pkg-config --variable=emulatordir ptrki
 
 .PHONY: check-shared check-static check-nvcc
 
-check-shared: classify load_and_close
+check-shared: classify load_and_close emulated_buffer
+	LD_LIBRARY_PATH=$(LIBDIR) ./emulated_buffer
 	$(RUN) ./classify
 	$(RUN) ./load_and_close libptrkind.so.1 ptrkind_is_device
 
@@ -19,6 +20,9 @@ check-nvcc: classify-nvcc
 
 classify: classify.o device_memory.o
 	$(CC) -o $@ $^ $(shell pkg-config --static --libs ptrkind-transfer) -ldl
+
+emulated_buffer: emulated_buffer.cpp
+	$(CXX) -std=c++17 -o $@ $^ $(shell pkg-config --cflags --libs ptrkind-testing)
 
 load_and_close two_copies: %: %.o device_memory.o
 	$(CC) -o $@ $^ -ldl

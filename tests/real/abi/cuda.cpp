@@ -1,8 +1,13 @@
 #include <cuda.h>
+#if CUDA_VERSION >= 13000
+#include <cuda_runtime_api.h>
+#endif
 
 #include "cuda/transfer_abi.hpp"
-#include "testing/emulator/cuda/driver.hpp"
 #include "real/abi/check.hpp"
+#include "testing/emulator/core/runtime_types.hpp"
+#include "testing/emulator/cuda/driver.hpp"
+#include "testing/emulator/cuda/runtime_forwards.hpp"
 
 namespace ptrkind::cuda {
 
@@ -65,5 +70,23 @@ CHECK_MEMBER(Properties, location, CUmemAllocationProp, location)
 CHECK_MEMBER(Properties, type, CUmemPoolProps, allocType)
 CHECK_MEMBER(Properties, handle_types, CUmemPoolProps, handleTypes)
 CHECK_MEMBER(Properties, location, CUmemPoolProps, location)
+
+CHECK_SIZE(RectangleCopy, CUDA_MEMCPY2D)
+CHECK_MEMBER(CopySide, type, CUDA_MEMCPY2D, srcMemoryType)
+CHECK_MEMBER(CopySide, device, CUDA_MEMCPY2D, srcDevice)
+CHECK_MEMBER(CopySide, pitch, CUDA_MEMCPY2D, srcPitch)
+CHECK_MEMBER(RectangleCopy, width, CUDA_MEMCPY2D, WidthInBytes)
+
+// The emulator's handles point to its own objects, so only the parameters' widths are compared.
+#define CHECK_FORWARD(name, driver_name, setup, parameters, arguments)                            \
+  static_assert(abi_check::Prototypes<int parameters, decltype(::driver_name)>::compare<false>(), \
+                #driver_name);
+PTRKIND_EMULATOR_CUDART_FORWARDS(CHECK_FORWARD)
+
+#if CUDA_VERSION >= 13000
+#define CHECK_ERROR(value, cuda_name, hip_name, text) static_assert(cuda_name == (value));
+PTRKIND_EMULATOR_RUNTIME_ERRORS(CHECK_ERROR)
+CHECK_SIZE(BoxCopy, cudaMemcpy3DParms)
+#endif
 
 }  // namespace ptrkind::emulator::cuda

@@ -40,6 +40,9 @@ PTRKIND_EMULATOR_HIP_5_CONSTANTS(CHECK_CONSTANT)
 PTRKIND_EMULATOR_HIP_6_CONSTANTS(CHECK_CONSTANT)
 #endif
 
+#define CHECK_ERROR(value, cuda_name, hip_name, text) static_assert(hip_name == (value));
+PTRKIND_EMULATOR_RUNTIME_ERRORS(CHECK_ERROR)
+
 // What the emulated HIP shares with the emulated CUDA.
 static_assert(kInvalidValue == hipErrorInvalidValue);
 static_assert(kOutOfMemory == hipErrorOutOfMemory);

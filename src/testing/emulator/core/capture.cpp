@@ -35,7 +35,8 @@ thread_local int thread_modes[kDriverCount] = {};
 bool is_mode(int mode) { return mode >= kModeGlobal && mode <= kModeRelaxed; }
 bool is_same(const Queue &a, const Queue &b) { return a.id == b.id && a.context == b.context; }
 
-// It refuses fewer calls, and invalidates nothing.
+// Up to 6.1, HIP refuses fewer calls and invalidates nothing. 5.2 refuses no wait either.
+bool is_early_hip(Driver driver) { return driver == kHip && is_rocm(52, 61); }
 bool is_first_hip(Driver driver) { return driver == kHip && is_rocm(52, 52); }
 
 std::pair<Capture *, Member *> find_member(const Queue &queue) {
@@ -59,13 +60,26 @@ int refuse_if_any(Driver driver, int error, Predicate disturbs) {
   int result = kSuccess;
   for (Capture &capture : captures()) {
     if (capture.origin().driver != driver || !disturbs(capture)) continue;
-    capture.is_spoilt |= !is_first_hip(driver);
+    capture.is_spoilt |= !is_early_hip(driver);
     result = error;
   }
   return result;
 }
 
 bool any_capture(const Capture & /*capture*/) { return true; }
+
+int check_modes(Driver driver, int own_mode) {
+  return refuse_if_any(driver, kCaptureUnsupported, [&](const Capture &capture) {
+    if (own_mode == kModeRelaxed || capture.mode == kModeRelaxed) return false;
+    return capture.thread == std::this_thread::get_id() ||
+           (own_mode == kModeGlobal && capture.mode == kModeGlobal);
+  });
+}
+
+// HIP 6.0 lets a relaxed thread allocate, but not wait.
+int check_wait(Driver driver) {
+  return check_modes(driver, driver == kHip && is_rocm(60, 60) ? kModeGlobal : thread_modes[driver]);
+}
 
 bool has_joined_all(const Capture &capture) {
   auto seen = capture.members.front().point.progress;
@@ -149,14 +163,7 @@ int join_capture(const Queue &queue, const CapturePoint &point) {
   return kSuccess;
 }
 
-int check_unsafe_call(Driver driver) {
-  const int own_mode = thread_modes[driver];
-  return refuse_if_any(driver, kCaptureUnsupported, [&](const Capture &capture) {
-    if (own_mode == kModeRelaxed || capture.mode == kModeRelaxed) return false;
-    return capture.thread == std::this_thread::get_id() ||
-           (own_mode == kModeGlobal && capture.mode == kModeGlobal);
-  });
-}
+int check_unsafe_call(Driver driver) { return check_modes(driver, thread_modes[driver]); }
 
 int check_submission(const Queue &queue) {
   if (queue.kind != Queue::Kind::kLegacy || queue.driver != kCuda) return kSuccess;
@@ -171,19 +178,19 @@ int check_blocking_copy(const Queue &queue) {
   if (queue.driver == kCuda) return is_capturing(queue) ? check_stream_wait(queue) : kSuccess;
   // Whatever the stream, and whatever this thread's mode.
   return refuse_if_any(kHip, kCaptureImplicit, [](const Capture &capture) {
-    return !is_first_hip(kHip) || capture.mode == kModeGlobal;
+    return !is_early_hip(kHip) || capture.mode == kModeGlobal;
   });
 }
 
 int check_stream_wait(const Queue &queue) {
   if (is_first_hip(queue.driver)) return kSuccess;
   if (Capture *capture = find_member(queue).first) {
-    capture->is_spoilt = true;
+    capture->is_spoilt |= !is_early_hip(queue.driver);
     return kCaptureUnsupported;
   }
   if (const int error = check_submission(queue)) return error;
   const bool is_exempt = queue.driver == kHip && queue.kind == Queue::Kind::kLegacy;
-  return is_exempt ? kSuccess : check_unsafe_call(queue.driver);
+  return is_exempt ? kSuccess : check_wait(queue.driver);
 }
 
 int check_event_wait(Driver driver, const CapturePoint &point, bool blocks) {
@@ -192,11 +199,11 @@ int check_event_wait(Driver driver, const CapturePoint &point, bool blocks) {
     capture->is_spoilt = true;
     return kCapturedEvent;
   }
-  return !blocks && driver == kHip && is_rocm(60, 63) ? kSuccess : check_unsafe_call(driver);
+  return !blocks && driver == kHip && is_rocm(60, 64) ? kSuccess : check_wait(driver);
 }
 
 int check_context_wait(const Resource &context) {
-  if (is_first_hip(context.driver)) return kSuccess;
+  if (is_early_hip(context.driver)) return kSuccess;
   return refuse_if_any(context.driver, kCaptureUnsupported, [&](const Capture &capture) {
     return context.driver == kHip || capture.origin().context == context.serial;
   });

@@ -106,10 +106,10 @@ void run_host_function(Ticket ticket, const std::function<void()> &action) {
   advance();
 }
 
-void watch_shared_signal(Ticket ticket, const Signal &signal) {
-  while (!signal.is_up()) std::this_thread::sleep_for(kSharedSignalPeriod);
+void watch_shared_signal(Ticket ticket) {
   const Lock lock;
-  Task &task = *find_task(ticket);
+  Task &task = *find_task(ticket);  // which stays, as long as it has a thread
+  while (!task.work.awaits.is_up()) wait_for_change(Clock::now() + kSharedSignalPeriod);
   task.work.awaits = {};
   task.has_thread = false;
   advance();
@@ -121,7 +121,7 @@ bool try_to_run(Ticket ticket) {
   if (task.has_thread || !are_done(task.after)) return false;
   if (!task.work.awaits.is_up()) {
     task.has_thread = task.work.awaits.is_shared;
-    if (task.has_thread) std::thread(watch_shared_signal, ticket, task.work.awaits).detach();
+    if (task.has_thread) std::thread(watch_shared_signal, ticket).detach();
     return want(unfinished_raisers(task.work.awaits));
   }
   if (task.work.is_host_function) {
@@ -154,7 +154,7 @@ void hasten(Tickets tickets) {
 }
 
 bool other_processes_see(const Queue &queue, const Work &work) {
-  return work.raises.is_shared ||
+  return work.raises.is_shared || work.awaits.is_shared ||
          std::any_of(std::begin(work.touches), std::end(work.touches), [&](uintptr_t address) {
            const Allocation *allocation = find(queue.driver, address);
            return allocation != nullptr && allocation->is_shared();

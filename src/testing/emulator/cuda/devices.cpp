@@ -1,8 +1,10 @@
 // Initialisation, devices, and the look-up of entry points.
 #include <dlfcn.h>
 
+#include <cstdio>
 #include <cstring>
 #include <string>
+#include <utility>
 
 #include "testing/emulator/core/device_facts.hpp"
 #include "testing/emulator/cuda/driver.hpp"
@@ -104,6 +106,20 @@ int cuGetProcAddress(const char *name, void **out, int version, uint64_t flags) 
 
 int cuGetProcAddress_v2(const char *name, void **out, int version, uint64_t flags, int *status) {
   return get_proc_address(__func__, name, out, version, flags, status);
+}
+
+// NVIDIA's own libraries need its undocumented tables.
+int cuGetExportTable() {
+  return call(__func__, Needs::kLibrary, [] {
+    static bool has_said = false;
+    if (!std::exchange(has_said, true)) {
+      (void)std::fputs(
+          "ptrkind emulator: NVIDIA's CUDA runtime cannot run on this driver; link it "
+          "as a shared library (nvcc -cudart shared), so that the emulated one is found\n",
+          stderr);
+    }
+    return kNotSupported;
+  });
 }
 
 int cuGetErrorName(int error, const char **out) { return error_text(__func__, error, out); }
