@@ -2,14 +2,13 @@
 // only through its public API.
 #pragma once
 
-#include <atomic>
-#include <cstdlib>
-#include <new>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <ptrkind/ptrkind.h>
 
 #include "answers.hpp"
-#include "os/elf.hpp"
+#include "os/base.hpp"
 
 namespace ptrkind::transfer {
 
@@ -20,24 +19,75 @@ struct [[nodiscard]] Outcome {
   [[nodiscard]] bool failed() const { return status != PTRKIND_OK; }
 };
 
-// Where a driver call runs.
+// Where a driver call runs. The default is the CPU.
 struct Site {
   ptrkind_backend backend = PTRKIND_BACKEND_HOST;
+  uint32_t runtime = 0;
   int32_t device = -1;
   void *context = nullptr;  // null: the backend chooses
+
+  [[nodiscard]] bool is_cpu() const { return backend == PTRKIND_BACKEND_HOST; }
 };
+
+// Each has a stream of its own, so that no polled copy waits behind a blocking one, and both
+// directions can run at once.
+enum class Lane : uint8_t { blocking, from_device, to_device };
+constexpr size_t kLaneCount = 3;
+
+// The most that a staged copy moves at a time.
+constexpr size_t kChunkSize = size_t{4} << 20;
+
+struct Move {
+  void *dst;
+  const void *src;
+  size_t size;
+  Lane lane;
+  bool owns_dst;  // it is the driver's memory; else it is ordinary host memory
+  bool owns_src;
+};
+
+// Work that a driver has yet to finish. What the handles mean is the backend's affair.
+struct Ticket {
+  Site site;
+  void *event = nullptr;  // null: nothing is outstanding
+  void *event_pool = nullptr;
+  void *stream = nullptr;  // ours; null for a mark in the caller's
+  void *home = nullptr;    // where the handles are kept afterwards; null: they are destroyed
+  uint64_t home_id = 0;
+
+  [[nodiscard]] bool is_open() const { return event != nullptr; }
+};
+
+enum class Wait : uint8_t {
+  no,
+  yes,
+  if_needed  // for a mark that is given up: only if its event cannot be released otherwise
+};
+
+enum class Pin : uint8_t { not_tried, refused, made };
 
 enum class Towards : uint8_t { host, device };
 
-// Every function is called only while the vendor is active. It is complete on return, and leaves
-// the thread's context and device as it found them, even on failure.
+// Every function is called only while the runtime is active. It leaves the thread's context, device
+// and last error as it found them, even on failure. None uses a default stream or disturbs a stream
+// capture, and only `unpin` and `release` can wait for the application's work.
 struct Operations {
-  // Each range belongs to the site's driver, or is ordinary host memory.
-  Outcome (*copy)(const Site &site, void *dst, const void *src, size_t size);
+  // Gives a site that has no context one that can copy between the two. Null: there is no need.
+  Outcome (*choose_context)(Site &site, const void *memory, const void *other);
 
-  // `site` is updated to what `unpin` needs. UNSUPPORTED if this driver cannot pin. `pinned`
-  // arrives false, and says whether the pin took effect, which it can despite a failure.
-  Outcome (*pin)(Site &site, void *ptr, size_t size, bool &pinned);
+  // On the blocking lane the copy is complete on return. On the others it opens the ticket, even on
+  // failure if work is outstanding; a driver that can only block cuts `move.size` to one chunk.
+  Outcome (*copy)(const Site &site, Move &move, Ticket &ticket);
+
+  // Opens a ticket for what the caller's stream holds now. The site has the caller's context.
+  Outcome (*mark)(const Site &site, void *stream, Ticket &ticket);
+
+  // Closes the ticket if its work has ended. A failure can leave it open, for another try.
+  Outcome (*finish)(Ticket &ticket, Wait wait);
+
+  // `site` is updated to what `unpin` needs. A refusal is no failure, and a pin can be made despite
+  // one.
+  Outcome (*pin)(Site &site, void *ptr, size_t size, Pin &out);
   Outcome (*unpin)(const Site &site, void *ptr);
 
   // Device memory. `site` is updated to what `copy` and `release` need. A failure can leave `out`
@@ -48,26 +98,31 @@ struct Operations {
   // A hint, for managed memory: where it cannot be given, that is no failure.
   Outcome (*prefetch)(const Site &site, const void *ptr, size_t size, Towards towards);
 
-  // The address at which `device` may now read and write this vendor's memory at `ptr`. `out`
-  // arrives null, and stays so if there is none.
+  // The address at which `device` may now read and write the memory at `ptr`, which is of the same
+  // runtime. `out` arrives null, and stays so if there is none.
   Outcome (*find_address)(const ptrkind_device_info &device, const ptrkind_allocation &allocation,
                           const void *ptr, void *&out);
 
-  // Whether a copy at `site` may touch the memory of `other`. Null: always.
-  bool (*can_touch)(const Site &site, const Site &other);
+  // Whether an address that reads as plain host memory lies in a reservation of this runtime's,
+  // which may have shut down. Null: a query fails there.
+  bool (*is_reserved)(uint32_t runtime, const void *ptr) = nullptr;
 
-  // Whether what is pinned for one site is pinned for the other. Null: always.
-  bool (*shares_pins)(const Site &a, const Site &b);
+  // Whether a copy at `site` may touch the memory of `other`, in the same runtime. Null: always.
+  bool (*can_touch)(const Site &site, const Site &other) = nullptr;
+
+  // Whether what is pinned for one site of a runtime is pinned for another. Null: always.
+  bool (*shares_pins)(const Site &a, const Site &b) = nullptr;
 
   // For a driver that no passive call can tell it of. Null: `fast_peers` says.
-  bool (*is_fast_link)(int32_t from, int32_t to) = nullptr;
+  bool (*is_fast_link)(uint32_t runtime, int32_t from, int32_t to) = nullptr;
+
+  // Its runtimes share one numbering of devices, and memory with a context must be used in it.
+  bool has_global_ordinals = false;
 };
 
 // A vendor defines `extern const Operations kOperations` in the namespace of its folder's name.
 // Null for the host, and for a vendor that is compiled out.
 const Operations *operations_of(ptrkind_backend backend);
-
-// What the backends share.
 
 constexpr Outcome outcome_of(int code, int out_of_memory) {
   if (code == 0) return {};
@@ -78,45 +133,17 @@ constexpr Outcome outcome_of(int code, int out_of_memory) {
 constexpr Outcome first_failure(Outcome work, Outcome cleanup) {
   return work.status != PTRKIND_OK ? work : cleanup;
 }
+constexpr int first_failure(int work, int cleanup) { return work != 0 ? work : cleanup; }
+
+// The kernel reads the signal set before it refuses the operation. True as well if it will not say.
+inline bool is_readable(uintptr_t address) {
+  const os::KeepErrno keep_errno;
+  constexpr long kNoOperation = -1;
+  const uintptr_t word = address & ~(sizeof(uint64_t) - 1);
+  return syscall(SYS_rt_sigprocmask, kNoOperation, word, nullptr, sizeof(uint64_t)) == 0 ||
+         errno != EFAULT;
+}
 
 inline void *mutable_pointer(const void *ptr) { return const_cast<void *>(ptr); }
-
-// One library's entry points, published once and without a lock. `Api` has a member `library`.
-template <class Api>
-class Binding {
- public:
-  [[nodiscard]] const Api *get() const { return api_.load(std::memory_order_acquire); }
-
-  // SECOND_RUNTIME if another library got here first.
-  ptrkind_status publish(const Api &api) {
-    const Api *first = get();
-    if (first == nullptr) {
-      void *memory = malloc(sizeof(Api));
-      if (memory == nullptr) return PTRKIND_ERROR_NO_MEMORY;
-      if (api_.compare_exchange_strong(first, new (memory) Api(api))) return PTRKIND_OK;
-      free(memory);
-    }
-    return first->library == api.library ? PTRKIND_OK : PTRKIND_ERROR_SECOND_RUNTIME;
-  }
-
- private:
-  std::atomic<const Api *> api_{nullptr};
-};
-
-// Looks up the entry points of a library that libptrkind holds, once. `Api::find` fills them in.
-template <class Api>
-Outcome bind_once(Binding<Api> &binding, ptrkind_backend backend,
-                  void *ptrkind_backend_info::*library) {
-  if (binding.get() != nullptr) return {};
-  ptrkind_backend_info info;
-  const ptrkind_status status = ptrkind_query_backend(backend, &info);
-  if (status != PTRKIND_OK) return {status};
-  if (info.state == PTRKIND_STATE_FAILED) return {info.failure, info.vendor_code};
-  if (info.*library == nullptr) return {PTRKIND_ERROR_UNAVAILABLE};
-  Api api;
-  api.library = info.*library;
-  if (!Api::find(api, info)) return {PTRKIND_ERROR_MISSING_SYMBOL};
-  return {binding.publish(api)};
-}
 
 }  // namespace ptrkind::transfer

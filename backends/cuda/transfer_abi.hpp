@@ -8,6 +8,7 @@ namespace ptrkind::transfer::cuda {
 using Address = uint64_t;  // CUdeviceptr
 using ptrkind::cuda::kPointerContext;
 using ptrkind::cuda::kPointerPool;
+using ptrkind::cuda::kPointerRangeStart;
 using ptrkind::cuda::Location;
 
 // clang-format off
@@ -22,7 +23,8 @@ using ptrkind::cuda::Location;
   X(kCpuDevice, CU_DEVICE_CPU, -1)
 
 #define PTRKIND_CUDA_TRANSFER_REQUIRED(X) \
-  X(cuDeviceGet, (int *, int)) \
+  X(cuDeviceGetCount, (int *)) \
+  X(cuDevicePrimaryCtxGetState, (int, unsigned *, int *)) \
   X(cuDevicePrimaryCtxRetain, (void **, int)) \
   X(cuDevicePrimaryCtxRelease_v2, (int)) \
   X(cuCtxGetCurrent, (void **)) \
@@ -31,15 +33,16 @@ using ptrkind::cuda::Location;
   X(cuCtxPopCurrent_v2, (void **)) \
   X(cuPointerGetAttribute, (void *, int, Address)) \
   X(cuPointerGetAttributes, (unsigned, int *, void **, Address)) \
-  X(cuMemcpy, (Address, Address, size_t)) \
-  X(cuStreamSynchronize, (void *)) \
+  X(cuMemcpyAsync, (Address, Address, size_t, void *)) \
+  X(cuStreamGetCtx, (void *, void **)) \
   X(cuMemHostRegister_v2, (void *, size_t, unsigned)) \
   X(cuMemHostUnregister, (void *)) \
   X(cuMemAlloc_v2, (Address *, size_t)) \
   X(cuMemFree_v2, (Address))
 
-// A driver without the first two has no such memory either.
+// The first is from CUDA 12.0. A driver without the others has no such memory either.
 #define PTRKIND_CUDA_TRANSFER_OPTIONAL(X) \
+  X(cuCtxGetId, (void *, uint64_t *)) \
   X(cuMemGetAccess, (uint64_t *, const Location *, Address)) \
   X(cuMemPoolGetAccess, (int *, void *, Location *))
 

@@ -5,6 +5,7 @@
 
 namespace ptrkind::transfer::hip {
 
+using ptrkind::hip::kPointerBufferId;
 using ptrkind::hip::hsa::Handle;
 using ptrkind::hip::hsa::kOutOfResources;
 using ptrkind::hip::hsa::kPoolSegment;
@@ -17,7 +18,6 @@ using ptrkind::hip::hsa::PointerInfo;
 // clang-format off
 #define PTRKIND_HIP_TRANSFER_CONSTANTS(X) \
   X(kOutOfMemory, hipErrorOutOfMemory, 2) \
-  X(kNotSupported, hipErrorNotSupported, 801) \
   X(kNotRegistered, hipErrorHostMemoryNotRegistered, 713) \
   X(kInferDirection, hipMemcpyDefault, 4) \
   X(kRegisterPortable, hipHostRegisterPortable, 1) \
@@ -29,8 +29,9 @@ using ptrkind::hip::hsa::PointerInfo;
   X(hipGetDevice, (int *)) \
   X(hipSetDevice, (int)) \
   X(hipMemGetAddressRange, (void **, size_t *, void *)) \
-  X(hipMemcpy, (void *, const void *, size_t, int)) \
-  X(hipStreamSynchronize, (void *)) \
+  X(hipDrvPointerGetAttributes, (unsigned, int *, void **, void *)) \
+  X(hipMemcpyAsync, (void *, const void *, size_t, int, void *)) \
+  X(hipGetStreamDeviceId, (void *)) \
   X(hipHostRegister, (void *, size_t, unsigned)) \
   X(hipHostUnregister, (void *)) \
   X(hipMalloc, (void **, size_t)) \
@@ -55,6 +56,8 @@ using ptrkind::hip::hsa::PointerInfo;
 #define PTRKIND_HSA_TRANSFER_OPTIONAL(X) \
   X(hsa_amd_vmem_get_access, (void *, int *, Handle))
 // clang-format on
+
+constexpr uintptr_t kPerThreadStream = 2;  // hipStreamPerThread
 
 PTRKIND_HIP_TRANSFER_CONSTANTS(PTRKIND_DEFINE_CONSTANT)
 PTRKIND_HSA_TRANSFER_CONSTANTS(PTRKIND_DEFINE_CONSTANT)

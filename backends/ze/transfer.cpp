@@ -1,138 +1,36 @@
-// Memory of a context that the application handed over is used in that context. All other memory is
-// a driver's that lets any context use it, and is used in one context of our own for each driver.
-#include <atomic>
-
-#include "transfer_backend.hpp"
-#include "ze/transfer_abi.hpp"
+// Level Zero's memory: pinning it, allocating it, and who can reach it.
+#include "ze/transfer_devices.hpp"
+#include "ze/transfer_lists.hpp"
 
 namespace ptrkind::transfer::ze {
 namespace {
 
-struct Api {
-  void *library = nullptr;
-  PTRKIND_ZE_TRANSFER_REQUIRED(PTRKIND_DECLARE_POINTER)
-
-  static bool find(Api &api, const ptrkind_backend_info & /*info*/) {
-    void *library = api.library;
-    bool complete = true;
-    PTRKIND_ZE_TRANSFER_REQUIRED(PTRKIND_FIND_REQUIRED)
-    return complete;
-  }
-};
-
-// Threads that race to fill one in store the same values.
-struct Device {
-  std::atomic<void *> handle;  // stored last
-  std::atomic<void *> driver;
-  std::atomic<int32_t> root;
-  std::atomic<void *> idle_lists[4];  // in our own context; a list serves one thread at a time
-};
-
-struct OwnContext {
-  std::atomic<void *> driver;
-  std::atomic<void *> context;
-};
-
-Binding<Api> binding;
-Device devices[kMaxDevices];
-OwnContext own_contexts[16];
-
-const Api &api() { return *binding.get(); }
-Outcome check(int code) { return outcome_of(code, kOutOfDeviceMemory); }
-
-// Afterwards `api()` and `devices[ordinal]` can be used.
-Outcome prepare(int32_t ordinal) {
-  if (ordinal < 0) return {PTRKIND_ERROR_NO_SUCH_DEVICE};
-  if (ordinal >= kMaxDevices) return {PTRKIND_ERROR_LIMIT};
-  Device &device = devices[ordinal];
-  if (device.handle != nullptr) return {};
-  const Outcome bound = bind_once(binding, PTRKIND_BACKEND_ZE, &ptrkind_backend_info::library);
-  if (bound.failed()) return bound;
-  ptrkind_device_info info;
-  const ptrkind_status status = ptrkind_query_device(PTRKIND_BACKEND_ZE, ordinal, &info);
-  if (status != PTRKIND_OK) return {status};
-  if (info.device_handle == nullptr || info.driver_handle == nullptr) {
-    return {PTRKIND_ERROR_NO_SUCH_DEVICE};
-  }
-  device.driver = info.driver_handle;
-  device.root = info.root;
-  device.handle = info.device_handle;
-  return {};
-}
-
-Outcome find_own_context(void *driver, void *&out) {
-  for (OwnContext &own : own_contexts) {
-    void *owner = own.driver;
-    if (owner == nullptr && own.driver.compare_exchange_strong(owner, driver)) owner = driver;
-    if (owner != driver) continue;
-    out = own.context;
-    if (out != nullptr) return {};
-    const ContextDescription desc;
-    void *made = nullptr;
-    if (const int code = api().zeContextCreate(driver, &desc, &made)) return check(code);
-    if (!own.context.compare_exchange_strong(out, made)) return check(api().zeContextDestroy(made));
-    out = made;
-    return {};
-  }
-  return {PTRKIND_ERROR_LIMIT};
-}
-
-// The application may destroy its context at any time, so only lists of our own are kept.
-template <class Work>
-Outcome at_site(const Site &site, const Work &work) {
-  if (const Outcome prepared = prepare(site.device); prepared.failed()) return prepared;
-  Device &device = devices[site.device];
-  void *context = site.context;
-  void *list = nullptr;
-  if (context == nullptr) {
-    if (const Outcome own = find_own_context(device.driver, context); own.failed()) return own;
-    for (std::atomic<void *> &idle : device.idle_lists) {
-      if (list == nullptr) list = idle.exchange(nullptr);
-    }
-  }
-  if (list == nullptr) {
-    const QueueDescription desc{kStypeQueue, nullptr, 0, 0, 0, kSynchronous, 0};
-    const int code = api().zeCommandListCreateImmediate(context, device.handle, &desc, &list);
-    if (code != 0) return check(code);
-  }
-
-  const Outcome outcome = check(work(list));
-  if (site.context == nullptr && !outcome.failed()) {
-    for (std::atomic<void *> &idle : device.idle_lists) {
-      void *empty = nullptr;
-      if (idle.compare_exchange_strong(empty, list)) return outcome;
-    }
-  }
-  return first_failure(outcome, check(api().zeCommandListDestroy(list)));
-}
-
-Outcome copy(const Site &site, void *dst, const void *src, size_t size) {
-  return at_site(site, [&](void *list) {
-    return api().zeCommandListAppendMemoryCopy(list, dst, src, size, nullptr, 0, nullptr);
-  });
+// Null if it cannot be described.
+const Device *device_at(uint32_t runtime, int32_t ordinal) {
+  Device *device = nullptr;
+  return find_device(runtime, ordinal, device).failed() ? nullptr : device;
 }
 
 template <class Function, class... Arguments>
-Outcome call_extension(const Site &site, const char *name, Arguments... arguments) {
-  if (const Outcome prepared = prepare(site.device); prepared.failed()) return prepared;
-  void *driver = devices[site.device].driver;
+int call_extension(const Device &device, const char *name, Arguments... arguments) {
   void *function = nullptr;
-  const int code = api().zeDriverGetExtensionFunctionAddress(driver, name, &function);
-  if (code != 0 && code != kInvalidArgument && code != kUnsupportedFeature) return check(code);
-  if (code != 0 || function == nullptr) return {PTRKIND_ERROR_UNSUPPORTED};
-  return check(reinterpret_cast<Function *>(function)(driver, arguments...));
+  const int code = device.api->zeDriverGetExtensionFunctionAddress(device.driver, name, &function);
+  if (code != 0 || function == nullptr) return first_failure(code, kInvalidArgument);
+  return reinterpret_cast<Function *>(function)(device.driver, arguments...);
 }
 
-Outcome pin(Site &site, void *ptr, size_t size, bool &pinned) {
-  // A driver may refuse what another has imported. It can still copy it.
-  const Outcome outcome = call_extension<Import>(site, kImportName, ptr, size);
-  pinned = !outcome.failed();
-  return outcome.vendor_code == kInvalidArgument ? Outcome{PTRKIND_ERROR_UNSUPPORTED} : outcome;
+Outcome pin(Site &site, void *ptr, size_t size, Pin &out) {
+  Device *device = nullptr;
+  const Outcome found = find_device(site.runtime, site.device, device);
+  if (found.failed()) return found;
+  out = call_extension<Import>(*device, kImportName, ptr, size) == 0 ? Pin::made : Pin::refused;
+  return {};
 }
 
 Outcome unpin(const Site &site, void *ptr) {
-  const Outcome outcome = call_extension<ReleaseImport>(site, kReleaseImportName, ptr);
-  return outcome.vendor_code == kInvalidArgument ? Outcome{} : outcome;  // no longer imported
+  const int code =
+      call_extension<ReleaseImport>(*device_at(site.runtime, site.device), kReleaseImportName, ptr);
+  return code == kInvalidArgument ? Outcome{} : check(code);  // no longer imported
 }
 
 // Once the application hands over a driver's contexts, memory in any other reads as host. Ours must
@@ -143,86 +41,113 @@ bool needs_handing_over(const void *ptr, const void *own_context) {
          (allocation.attr.kind == PTRKIND_KIND_HOST || allocation.context == own_context);
 }
 
+Outcome find_device_and_context(uint32_t runtime, int32_t ordinal, Device *&device,
+                                void *&context) {
+  const Outcome found = find_device(runtime, ordinal, device);
+  return found.failed() ? found : find_own_context(*device, context);
+}
+
 Outcome allocate(Site &site, size_t size, void *&out) {
-  if (const Outcome prepared = prepare(site.device); prepared.failed()) return prepared;
-  const Device &device = devices[site.device];
+  Device *device = nullptr;
   void *context = nullptr;
-  if (const Outcome own = find_own_context(device.driver, context); own.failed()) return own;
+  const Outcome found = find_device_and_context(site.runtime, site.device, device, context);
+  if (found.failed()) return found;
   const DeviceMemoryDescription desc{kStypeDeviceMemory, nullptr, 0, 0};
   void *memory = nullptr;
-  const int code = api().zeMemAllocDevice(context, &desc, size, 0, device.handle, &memory);
+  const int code = device->api->zeMemAllocDevice(context, &desc, size, 0, device->handle, &memory);
   if (code != 0) return check(code);
   out = memory;
   if (!needs_handing_over(memory, context)) return {};
-  const ptrkind_status status = ptrkind_add_ze_context(device.driver, context);
+  const ptrkind_status status = ptrkind_add_ze_context(device->driver, context);
   if (status == PTRKIND_OK) site.context = context;
   return {status};
 }
 
 Outcome release(const Site &site, void *ptr) {
+  Device *device = nullptr;
   void *context = nullptr;
-  const Outcome own = find_own_context(devices[site.device].driver, context);
-  if (own.failed()) return own;
-  const Outcome freed = check(api().zeMemFree(context, ptr));
+  const Outcome found = find_device_and_context(site.runtime, site.device, device, context);
+  if (found.failed()) return found;
+  const Outcome freed = check(device->api->zeMemFree(context, ptr));
   return site.context == nullptr ? freed
                                  : first_failure(freed, {ptrkind_remove_ze_context(site.context)});
 }
 
-// Level Zero prefetches only towards a device.
-Outcome prefetch(const Site &site, const void *ptr, size_t size, Towards towards) {
-  if (towards == Towards::host) return {};
-  return at_site(
-      site, [&](void *list) { return api().zeCommandListAppendMemoryPrefetch(list, ptr, size); });
-}
-
 // Level Zero has no call that enables peer access: where it is possible, it is on.
-bool reaches(int32_t from, int32_t to) {
-  if (prepare(from).failed() || prepare(to).failed()) return false;
-  if (devices[from].root == devices[to].root) return true;
+bool reaches(const Device *from, const Device *to) {
+  if (from == nullptr || to == nullptr || from->driver != to->driver) return false;
   uint8_t yes = 0;  // The driver finds out by a trial copy, once.
-  return devices[from].driver.load() == devices[to].driver.load() &&
-         api().zeDeviceCanAccessPeer(devices[from].handle, devices[to].handle, &yes) == 0 &&
-         yes != 0;
+  return from->root == to->root ||
+         (from->api->zeDeviceCanAccessPeer(from->handle, to->handle, &yes) == 0 && yes != 0);
 }
 
 // Only a fabric has a bandwidth. The flag for atomics is set for PCIe too, by driver 22.43.
-bool is_fast_link(int32_t from, int32_t to) {
+bool is_fast_link(uint32_t runtime, int32_t from_ordinal, int32_t to_ordinal) {
+  const Device *from = device_at(runtime, from_ordinal);
+  const Device *to = device_at(runtime, to_ordinal);
   PeerBandwidth bandwidth{kStypePeerBandwidth, nullptr, 0, 0, {}};
   PeerProperties link{kStypePeer, &bandwidth, 0};
-  return api().zeDeviceGetP2PProperties(devices[from].handle, devices[to].handle, &link) == 0 &&
+  return from != nullptr && to != nullptr &&
+         from->api->zeDeviceGetP2PProperties(from->handle, to->handle, &link) == 0 &&
          (bandwidth.logical | bandwidth.physical) != 0;
 }
 
-Outcome find_address(const ptrkind_device_info &device, const ptrkind_allocation &allocation,
+Outcome find_address(const ptrkind_device_info &info, const ptrkind_allocation &allocation,
                      const void *ptr, void *&out) {
-  if (const Outcome prepared = prepare(device.ordinal); prepared.failed()) return prepared;
+  Device *device = nullptr;
+  Outcome outcome = find_device(allocation.runtime, info.ordinal, device);
+  if (outcome.failed()) return outcome;
   if (allocation.attr.device >= 0) {
-    if (reaches(device.ordinal, allocation.attr.device)) out = mutable_pointer(ptr);
+    const Device *owner = device_at(allocation.runtime, allocation.attr.device);
+    if (reaches(device, owner)) out = mutable_pointer(ptr);
     return {};
   }
   // Memory without a device serves all devices of its driver, which has to be found.
   void *context = nullptr;
-  const Outcome own = find_own_context(device.driver_handle, context);
-  if (own.failed()) return own;
+  outcome = find_own_context(*device, context);
+  if (outcome.failed()) return outcome;
   AllocationProperties properties;
-  const int code = api().zeMemGetAllocProperties(context, ptr, &properties, nullptr);
+  const int code = device->api->zeMemGetAllocProperties(context, ptr, &properties, nullptr);
   if (code == 0 && properties.type != kTypeUnknown) out = mutable_pointer(ptr);
   return check(code);
 }
 
+// The kernel is asked first, since the driver needs a context, and must not be entered in its
+// teardown.
+bool is_reserved(uint32_t runtime, const void *ptr) {
+  ptrkind_backend_info info;
+  if (is_readable(os::address_of(ptr)) || ptrkind_query_runtime(runtime, &info) != PTRKIND_OK)
+    return false;
+  for (int32_t ordinal = 0; info.state == PTRKIND_STATE_ACTIVE && ordinal < info.device_count;
+       ++ordinal) {
+    Device *device = nullptr;
+    void *context = nullptr;
+    int access = 0;
+    size_t size = 0;
+    if (!find_device_and_context(runtime, ordinal, device, context).failed() &&
+        device->api->zeVirtualMemGetAccessAttribute(context, ptr, 1, &access, &size) == 0) {
+      return true;
+    }
+  }
+  return false;
+}
+
 bool can_touch(const Site &site, const Site &other) {
-  return site.context == other.context && (other.device < 0 || reaches(site.device, other.device));
+  return site.context == other.context &&
+         (other.device < 0 ||
+          reaches(device_at(site.runtime, site.device), device_at(other.runtime, other.device)));
 }
 
 bool shares_pins(const Site &a, const Site &b) {
-  return !prepare(a.device).failed() && !prepare(b.device).failed() &&
-         devices[a.device].driver.load() == devices[b.device].driver.load();
+  const Device *first = device_at(a.runtime, a.device);
+  const Device *second = device_at(b.runtime, b.device);
+  return first != nullptr && second != nullptr && first->driver == second->driver;
 }
 
 }  // namespace
 
-extern const Operations kOperations = {copy,        pin,         unpin,        allocate,
-                                       release,     prefetch,    find_address, can_touch,
-                                       shares_pins, is_fast_link};
+extern const Operations kOperations = {
+    nullptr,  copy,         mark,        finish,    pin,         unpin,        allocate, release,
+    prefetch, find_address, is_reserved, can_touch, shares_pins, is_fast_link, true};
 
 }  // namespace ptrkind::transfer::ze

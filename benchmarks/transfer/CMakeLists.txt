@@ -1,7 +1,9 @@
 add_executable(copy_benchmark copy_benchmark.cpp)
 ptrkind_configure_target(copy_benchmark)
 target_link_libraries(copy_benchmark PRIVATE
-  ptrkind::transfer ptrkind::testing benchmark::benchmark_main)
+  ptrkind::transfer ptrkind::testing benchmark::benchmark_main ${CMAKE_DL_LIBS} -Wl,--no-as-needed
+  ${PTRKIND_PEERS_PREFIX}/lib/libucs.so ${PTRKIND_PEERS_PREFIX}/lib/libucm.so)
+target_include_directories(copy_benchmark SYSTEM PRIVATE ${PTRKIND_PEERS_PREFIX}/include)
 
 include(PtrkindMpich)
 if(PTRKIND_MPICH_FOUND)

@@ -8,7 +8,8 @@
 PTRKIND_BEGIN_C
 
 PTRKIND_BYTE_ENUM(ptrkind_copy_method) {
-  PTRKIND_COPY_IMPOSSIBLE = 0, /* a kind is unknown, or no backend can touch the memory */
+  PTRKIND_COPY_IMPOSSIBLE =
+      0, /* a bad policy, an unknown kind, or memory that no backend can touch */
   PTRKIND_COPY_NOTHING,
   PTRKIND_COPY_MEMCPY,
   PTRKIND_COPY_HOST_TO_DEVICE,
@@ -24,7 +25,7 @@ typedef struct ptrkind_copy_plan {
 
 /* Whether the CPU must leave the buffer to its driver, for a send or a reduction as for a copy. */
 PTRKIND_PURE bool ptrkind_needs_staging(ptrkind_attr attr, ptrkind_policy policy) {
-  if (!ptrkind_attr_is_cpu_accessible(attr)) return true;
+  if (!ptrkind_detail_policy_is_valid(policy) || !ptrkind_attr_is_cpu_accessible(attr)) return true;
   if (policy.staging == PTRKIND_STAGING_INACCESSIBLE) return false;
   /* A preference cannot send a declared range to a driver that it does not have. */
   if (!ptrkind_detail_is_vendor(attr.backend)) return false;
@@ -43,6 +44,7 @@ PTRKIND_PURE ptrkind_copy_plan ptrkind_plan_copy(ptrkind_attr dst, ptrkind_attr 
   const bool dst_staged = ptrkind_needs_staging(dst, policy);
   const bool src_staged = ptrkind_needs_staging(src, policy);
   ptrkind_copy_plan plan = {PTRKIND_COPY_IMPOSSIBLE, PTRKIND_BACKEND_HOST};
+  if (!ptrkind_detail_policy_is_valid(policy)) return plan;
   if (size == 0) {
     plan.method = PTRKIND_COPY_NOTHING;
   } else if (!ptrkind_detail_is_copyable(dst) || !ptrkind_detail_is_copyable(src)) {

@@ -38,6 +38,7 @@ PTRKIND_PURE ptrkind_reach ptrkind_plan_reach(ptrkind_attr attr, ptrkind_place p
   const ptrkind_reach migrating = integrated ? PTRKIND_REACH_LOCAL : PTRKIND_REACH_MIGRATION;
   const bool in_host_memory = attr.kind == PTRKIND_KIND_HOST || attr.kind == PTRKIND_KIND_PINNED;
 
+  if (place.backend > PTRKIND_BACKEND_OTHER) return PTRKIND_REACH_NONE;
   if (place.backend == PTRKIND_BACKEND_HOST) {
     if (!ptrkind_attr_is_cpu_accessible(attr)) return PTRKIND_REACH_NONE;
     if (in_host_memory) return PTRKIND_REACH_LOCAL;

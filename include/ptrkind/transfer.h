@@ -1,7 +1,7 @@
 /* Carries out the plans: copies and views. Link ptrkind-transfer. Unlike a query, these calls
  * allocate, pin, and may create a context on a device that they are asked to use. They leave the
- * thread's current context and device as they found them, and know nothing of the caller's
- * streams: finish the work that touches a buffer first. */
+ * thread's current context and device as they found them. Copies run on streams of their own and do
+ * not wait for the caller's: finish the work that touches a buffer first, or name its stream. */
 #ifndef PTRKIND_TRANSFER_H
 #define PTRKIND_TRANSFER_H
 
@@ -20,6 +20,46 @@ PTRKIND_API ptrkind_status ptrkind_copy(void *dst, const void *src, size_t size)
 PTRKIND_API ptrkind_status ptrkind_copy_with(void *dst, const void *src, size_t size,
                                              ptrkind_policy policy, int32_t *vendor_code);
 
+/* A stream of the caller's. A zeroed one is none. */
+typedef struct ptrkind_stream {
+  ptrkind_backend backend;
+  void *handle;  /* CUstream or hipStream_t, NULL being the default stream; or an immediate
+                    ze_command_list_handle_t */
+  void *context; /* that list's ze_context_handle_t; unused for other vendors */
+} ptrkind_stream;
+
+/* Zero it, then set what you need. */
+typedef struct ptrkind_copy_options {
+  ptrkind_policy policy;
+  ptrkind_stream after;  /* the copy comes after what this stream holds now */
+  ptrkind_attr dst_attr; /* unless of kind unknown, taken on trust for the whole range */
+  ptrkind_attr src_attr;
+  uint64_t reserved[4];
+} ptrkind_copy_options;
+
+/* It may be moved by assignment, and used by one thread at a time. A zeroed one is complete. */
+typedef struct ptrkind_request {
+  ptrkind_status status; /* OK until the copy fails */
+  int32_t vendor_code;   /* behind that failure */
+  void *internal;
+} ptrkind_request;
+
+/* Begins a copy between any two kinds of memory. `options` may be NULL. The copy moves on only in
+ * the next two calls: end it with one of the next three. A request that has failed, here or there,
+ * holds nothing any more, and gives the same status again. */
+PTRKIND_API ptrkind_status ptrkind_copy_start(void *dst, const void *src, size_t size,
+                                              const ptrkind_copy_options *options,
+                                              ptrkind_request *out);
+
+/* Moves the copy on by at most a chunk, without waiting. `done` is also true after a failure. */
+PTRKIND_API ptrkind_status ptrkind_copy_test(ptrkind_request *request, bool *done);
+
+PTRKIND_API ptrkind_status ptrkind_copy_wait(ptrkind_request *request);
+
+/* Gives the copy up, perhaps half done. It waits for the chunks that a driver already has, so the
+ * buffers can be freed on return. */
+PTRKIND_API ptrkind_status ptrkind_copy_abandon(ptrkind_request *request);
+
 /* The facts that ptrkind_plan_reach and ptrkind_plan_view need about a buffer and a place. */
 PTRKIND_API ptrkind_status ptrkind_query_route(const void *ptr, ptrkind_place place,
                                                ptrkind_route *out);
@@ -35,6 +75,7 @@ typedef struct ptrkind_view {
     ptrkind_place place;
     ptrkind_policy policy;
     ptrkind_use use;
+    uint32_t runtime;
     uint64_t reserved[2];
   } internal;
 } ptrkind_view;
@@ -52,7 +93,8 @@ PTRKIND_API ptrkind_status ptrkind_view_write_back(ptrkind_view *view, size_t si
 /* Never writes back. The view is empty afterwards, whatever the status. */
 PTRKIND_API ptrkind_status ptrkind_view_release(ptrkind_view *view);
 
-/* Unpins and frees the bounce buffers that are not in use. */
+/* Unpins and frees the bounce buffers that are not in use. Drivers that have refused to pin are
+ * asked again afterwards. */
 PTRKIND_API ptrkind_status ptrkind_trim(void);
 
 PTRKIND_END_C

@@ -1,4 +1,5 @@
-// Copies, and views that end with their scope. Link ptrkind-transfer. See <ptrkind/transfer.h>.
+// Copies, and requests and views that end with their scope. Link ptrkind-transfer. See
+// <ptrkind/transfer.h>.
 #ifndef PTRKIND_TRANSFER_HPP
 #define PTRKIND_TRANSFER_HPP
 
@@ -18,6 +19,72 @@ inline status copy(void *dst, const void *src, std::size_t size) noexcept {
 inline status copy(void *dst, const void *src, std::size_t size, policy rules,
                    std::int32_t *vendor_code = nullptr) noexcept {
   return from_c(ptrkind_copy_with(dst, src, size, rules, vendor_code));
+}
+
+// `stream{}` is none.
+struct stream {
+  ptrkind::backend backend = ptrkind::backend::host;
+  void *handle = nullptr;
+  void *context = nullptr;
+
+  constexpr operator ptrkind_stream() const noexcept { return {to_c(backend), handle, context}; }
+};
+
+struct copy_options {
+  ptrkind::policy policy{};
+  stream after{};
+  attr dst_attr{};
+  attr src_attr{};
+
+  constexpr operator ptrkind_copy_options() const noexcept {
+    return {policy, after, dst_attr, src_attr, {}};
+  }
+};
+
+// A copy under way. Its destructor abandons it.
+class request {
+ public:
+  request() noexcept = default;
+  request(request &&other) noexcept : c_(std::exchange(other.c_, {})) {}
+  request &operator=(request &&other) noexcept {
+    request taken(std::move(other));
+    std::swap(c_, taken.c_);
+    return *this;
+  }
+  request(const request &) = delete;
+  request &operator=(const request &) = delete;
+  ~request() {
+    if (c_.internal != nullptr) static_cast<void>(abandon());
+  }
+
+  // The value says whether the copy is over.
+  result<bool> test() noexcept {
+    bool done = false;
+    const ptrkind_status code = ptrkind_copy_test(&c_, &done);
+    return {from_c(code), done};
+  }
+
+  status wait() noexcept { return from_c(ptrkind_copy_wait(&c_)); }
+  status abandon() noexcept { return from_c(ptrkind_copy_abandon(&c_)); }
+  [[nodiscard]] std::int32_t vendor_code() const noexcept { return c_.vendor_code; }
+
+ private:
+  friend result<request> copy_start(void *dst, const void *src, std::size_t size,
+                                    const copy_options &options) noexcept;
+
+  ptrkind_request c_{};
+};
+
+inline result<request> copy_start(void *dst, const void *src, std::size_t size,
+                                  const copy_options &options) noexcept {
+  const ptrkind_copy_options c = options;
+  request made;
+  const ptrkind_status code = ptrkind_copy_start(dst, src, size, &c, &made.c_);
+  return {from_c(code), std::move(made)};
+}
+
+inline result<request> copy_start(void *dst, const void *src, std::size_t size) noexcept {
+  return copy_start(dst, src, size, {});
 }
 
 inline result<route> query_route(const void *ptr, place at) noexcept {

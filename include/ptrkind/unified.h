@@ -9,6 +9,7 @@ PTRKIND_BEGIN_C
 
 /* Whether a device with these PTRKIND_CAP_* bits uses plain host memory in place. */
 PTRKIND_PURE bool ptrkind_is_zero_copy(uint32_t capabilities, ptrkind_policy policy) {
+  if (!ptrkind_detail_policy_is_valid(policy)) return false;
   if ((capabilities & PTRKIND_CAP_MALLOC_MEMORY) == 0) return false;
   if (policy.requirement == PTRKIND_REQUIRE_SELF_MAPS) return true;
   if (policy.unified != PTRKIND_UNIFIED_AUTO) return policy.unified == PTRKIND_UNIFIED_ZERO_COPY;

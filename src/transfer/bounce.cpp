@@ -3,24 +3,32 @@
 #include <pthread.h>
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <atomic>
+#include <iterator>
+#include <new>
 
 #include <ptrkind/transfer.h>
+
+#include "os/base.hpp"
+#include "transfer/runtimes.hpp"
 
 namespace ptrkind::transfer {
 
 // Belongs to whichever thread set its state to kBusy.
 struct Slot {
-  struct Pin {
+  struct Pinning {
     Site site;
-    bool refused = false;  // the driver cannot pin, and is not asked again
+    bool refused = false;  // perhaps because another driver has it, so others are still tried
   };
 
   void *data = nullptr;
   size_t size = 0;
   bool unpinned = false;
   uint8_t pin_count = 0;
-  Pin pins[4];
+  uint32_t forks = fork_count();
+  uint32_t loans = 0;  // to smaller requests, since it last served one of its own size
+  Pinning pins[4] = {};
 };
 
 namespace {
@@ -29,15 +37,34 @@ constexpr size_t kSmallestClass = size_t{64} << 10;
 constexpr size_t kBudget = PTRKIND_MAX_BOUNCE_BYTES;
 constexpr size_t kSlotCount = 1024;
 
+// Buffers this large cannot stay beside the others, and cost the most to pin again. So they serve
+// small requests too, until that is all they have done for long.
+constexpr size_t kLarge = kBudget / 2;
+constexpr uint32_t kMostLoans = 1024;
+
 // A slot's state is one of these, or the key of the idle buffer that it holds.
 constexpr size_t kEmpty = 0;
 constexpr size_t kBusy = 1;
 
 constexpr size_t key_of(size_t size, bool unpinned) { return size + (unpinned ? 1 : 0); }
+constexpr size_t size_of(size_t state) { return state & ~size_t{1}; }
+
+constexpr size_t round_up(size_t size) {
+  if (size > kChunkSize) return (size + kChunkSize - 1) / kChunkSize * kChunkSize;
+  size_t rounded = kSmallestClass;
+  while (rounded < size) rounded *= 2;
+  return rounded;
+}
 
 // There is no lock, so a fork cannot catch one held.
 std::atomic<size_t> states[kSlotCount];
 std::atomic<size_t> kept_bytes;
+std::atomic<size_t> slots_used;  // all from here on have always been empty
+// Each buffer's extent in one word, for threads that do not own the slot: its address, with its
+// size in the bits below a page.
+constexpr uintptr_t kSizeBits = kBudget / kSmallestClass - 1;
+static_assert(kSizeBits < 4096);
+std::atomic<uintptr_t> extents[kSlotCount];
 // Zeroed storage that costs no space in the file: a slot is constructed when it is filled.
 alignas(Slot) unsigned char slot_storage[kSlotCount][sizeof(Slot)];
 
@@ -53,11 +80,36 @@ bool claim(size_t index, size_t state) {
          states[index].compare_exchange_strong(state, kBusy);
 }
 
-// kSlotCount if no slot is in that state.
-size_t claim_any(size_t state) {
+// These two give kSlotCount if there is none.
+size_t claim_empty() {
   size_t index = 0;
-  while (index < kSlotCount && !claim(index, state)) ++index;
+  while (index < kSlotCount && !claim(index, kEmpty)) ++index;
+  size_t used = slots_used;
+  while (index < kSlotCount && used <= index &&
+         !slots_used.compare_exchange_weak(used, index + 1)) {
+  }
   return index;
+}
+
+// The idle buffer from `least` to `most` bytes that is nearest to `wanted`, a larger one first.
+size_t claim_nearest(size_t wanted, size_t least, size_t most, bool unpinned) {
+  const auto distance = [&](size_t size) {
+    return size >= wanted ? size - wanted : kBudget * 2 - size;
+  };
+  for (;;) {
+    size_t best = kSlotCount;
+    size_t best_state = kEmpty;
+    for (size_t index = 0, end = slots_used; index < end && size_of(best_state) != wanted;
+         ++index) {
+      const size_t state = states[index].load(std::memory_order_relaxed);
+      const size_t size = size_of(state);
+      if (size < least || size > most || state != key_of(size, unpinned)) continue;
+      if (best != kSlotCount && distance(size) >= distance(size_of(best_state))) continue;
+      best = index;
+      best_state = state;
+    }
+    if (best == kSlotCount || claim(best, best_state)) return best;
+  }
 }
 
 bool claim_idle(size_t index) {
@@ -71,8 +123,13 @@ void *map_memory(size_t size) {
 }
 
 void vacate(size_t index, size_t size) {
+  extents[index] = 0;
   kept_bytes -= size;
   states[index] = kEmpty;
+}
+
+void make_idle(size_t index) {
+  states[index] = key_of(slot_at(index).size, slot_at(index).unpinned);
 }
 
 // Gives up a claimed buffer. One that a driver may still hold stays mapped and is tried again
@@ -80,18 +137,19 @@ void vacate(size_t index, size_t size) {
 Outcome discard(size_t index) {
   Slot &slot = slot_at(index);
   for (; slot.pin_count != 0; --slot.pin_count) {
-    const Slot::Pin &pin = slot.pins[slot.pin_count - 1];
+    const Slot::Pinning &pin = slot.pins[slot.pin_count - 1];
     if (pin.refused) continue;
-    Outcome outcome = check_alive(pin.site.backend);
+    Outcome outcome = check_alive(pin.site.runtime);
     if (is_driver_gone(outcome.status)) continue;
     if (!outcome.failed()) outcome = operations_of(pin.site.backend)->unpin(pin.site, slot.data);
     if (outcome.failed()) {
-      states[index] = key_of(slot.size, slot.unpinned);
+      make_idle(index);
       return outcome;
     }
   }
-  munmap(slot.data, slot.size);
-  vacate(index, slot.size);
+  const Slot gone = slot;
+  vacate(index, gone.size);
+  munmap(gone.data, gone.size);
   return {};
 }
 
@@ -103,20 +161,90 @@ bool reserve(size_t size) {
   return false;
 }
 
-// An empty slot with `size` bytes of the budget, at the cost of idle buffers of other sizes.
-Outcome make_room(size_t size, size_t &index) {
-  for (size_t victim = 0;; ++victim) {
-    index = claim_any(kEmpty);
-    if (index != kSlotCount) {
-      if (reserve(size)) return {};
-      states[index] = kEmpty;
-    }
-    index = kSlotCount;
-    while (victim < kSlotCount && !claim_idle(victim)) ++victim;
-    if (victim == kSlotCount) return {};
-    if (const Outcome discarded = discard(victim); discarded.failed()) return discarded;
-  }
+// An empty slot with `size` bytes of the budget, or kSlotCount.
+size_t claim_room(size_t size) {
+  if (!reserve(size)) return kSlotCount;
+  const size_t index = claim_empty();
+  if (index == kSlotCount) kept_bytes -= size;
+  return index;
 }
+
+// The same at the cost of idle buffers, if that can be enough. One whose driver fails is passed
+// over: that driver's trouble is not this request's.
+size_t displace_for(size_t size) {
+  const size_t end = slots_used;
+  size_t idle_bytes = 0;
+  for (size_t index = 0; index < end; ++index) idle_bytes += size_of(states[index]);
+  if (kept_bytes + size > kBudget + idle_bytes) return kSlotCount;
+  size_t room = kSlotCount;
+  for (size_t victim = 0; victim < end && room == kSlotCount; ++victim) {
+    if (claim_idle(victim) && !discard(victim).failed()) room = claim_room(size);
+  }
+  return room;
+}
+
+// An idle buffer of another size to use as it is, or kSlotCount.
+size_t borrow(size_t size, Purpose purpose, bool unpinned) {
+  if (purpose == Purpose::copy) return claim_nearest(size, kSmallestClass, kBudget, unpinned);
+  const size_t index = claim_nearest(size, std::max(size, kLarge), kBudget, unpinned);
+  if (index == kSlotCount || ++slot_at(index).loans <= kMostLoans) return index;
+  make_idle(index);
+  return kSlotCount;
+}
+
+// Makes the buffer for a slot that has room, or a temporary.
+Outcome create(size_t index, size_t size, bool unpinned, Bounce &out) {
+  const bool is_kept = index != kSlotCount;
+  out = {map_memory(size), size, nullptr};
+  if (out.data == nullptr) {
+    if (is_kept) vacate(index, size);
+    return {PTRKIND_ERROR_NO_MEMORY};
+  }
+  if (!is_kept) return {};
+  out.slot = new (slot_storage[index]) Slot{out.data, size, unpinned};
+  extents[index] = os::address_of(out.data) | (size / kSmallestClass - 1);
+  return {};
+}
+
+// The record of a pin that serves the site, or of its refusal. Null if there is none.
+const Slot::Pinning *find_pin(const Slot &slot, const Site &site) {
+  const auto shares_pins = operations_of(site.backend)->shares_pins;
+  for (size_t i = 0; i < slot.pin_count; ++i) {
+    const Site &pinned = slot.pins[i].site;
+    if (pinned.runtime != site.runtime) continue;
+    if (shares_pins == nullptr || shares_pins(pinned, site)) return &slot.pins[i];
+  }
+  return nullptr;
+}
+
+// A driver that has refused to pin is asked for as much again only ever more rarely.
+class Refusals {
+ public:
+  bool should_ask(size_t size) {
+    constexpr uint64_t kFirstRetry = 1024;
+    const size_t refused = least_refused_;
+    if (refused == 0 || size < refused) return true;
+    const uint64_t skipped = ++skipped_;
+    return skipped >= kFirstRetry && (skipped & (skipped - 1)) == 0;
+  }
+
+  void note(size_t size, Pin result) {
+    const size_t refused = least_refused_;
+    if (result == Pin::refused && (refused == 0 || size < refused)) least_refused_ = size;
+    if (result == Pin::made && refused != 0 && size >= refused) forget();
+  }
+
+  void forget() {
+    least_refused_ = 0;
+    skipped_ = 0;
+  }
+
+ private:
+  std::atomic<size_t> least_refused_{0};
+  std::atomic<uint64_t> skipped_{0};
+};
+
+Refusals refusals[PTRKIND_MAX_RUNTIMES + 1];
 
 // A driver can keep what it pinned out of a child (MADV_DONTFORK), so the child neither uses nor
 // unmaps the parent's buffers.
@@ -132,72 +260,69 @@ __attribute__((constructor)) void watch_forks() {
 
 }  // namespace
 
-Outcome take_bounce(size_t size, bool unpinned, Bounce &out) {
-  size_t index = kSlotCount;
-  size_t rounded = kSmallestClass;
-  if (size <= kBudget) {
-    while (rounded < size) rounded *= 2;
-    index = claim_any(key_of(rounded, unpinned));
-    if (index != kSlotCount) {
-      out = {slot_at(index).data, rounded, &slot_at(index)};
-      return {};
+Outcome take_bounce(size_t size, Purpose purpose, bool unpinned, Bounce &out) {
+  if (size > kBudget) return create(kSlotCount, size, unpinned, out);
+  const size_t rounded = round_up(size);
+  size_t index = claim_nearest(rounded, rounded, 2 * rounded - 1, unpinned);
+  if (index != kSlotCount) slot_at(index).loans = 0;
+  if (index == kSlotCount) {
+    size_t room = claim_room(rounded);
+    if (room == kSlotCount) index = borrow(rounded, purpose, unpinned);
+    if (index == kSlotCount) {
+      if (room == kSlotCount && purpose == Purpose::view) room = displace_for(rounded);
+      return create(room, room == kSlotCount ? size : rounded, unpinned, out);
     }
-    if (const Outcome room = make_room(rounded, index); room.failed()) return room;
   }
-
-  const bool kept = index != kSlotCount;
-  out = {map_memory(kept ? rounded : size), kept ? rounded : size, nullptr};
-  if (out.data == nullptr) {
-    if (kept) vacate(index, rounded);
-    return {PTRKIND_ERROR_NO_MEMORY};
-  }
-  if (kept) out.slot = new (slot_storage[index]) Slot{out.data, rounded, unpinned, 0, {}};
+  out = {slot_at(index).data, slot_at(index).size, &slot_at(index)};
   return {};
 }
 
 Outcome pin_bounce(const Bounce &bounce, const Site &site) {
   Slot *slot = bounce.slot;
-  if (slot == nullptr || slot->unpinned) return {};
-  const Operations &operations = *operations_of(site.backend);
-  for (size_t i = 0; i < slot->pin_count; ++i) {
-    const Site &pinned = slot->pins[i].site;
-    if (pinned.backend != site.backend) continue;
-    if (operations.shares_pins == nullptr || operations.shares_pins(pinned, site)) return {};
+  if (slot == nullptr || slot->unpinned || site.is_cpu() || find_pin(*slot, site) != nullptr) {
+    return {};
   }
-  if (slot->pin_count == sizeof slot->pins / sizeof slot->pins[0]) return {};
+  Refusals &refused = refusals[site.runtime];
+  if (slot->pin_count == std::size(slot->pins) || !refused.should_ask(slot->size)) return {};
 
-  Slot::Pin pin{site};
-  bool pinned = false;
-  const Outcome outcome = operations.pin(pin.site, slot->data, slot->size, pinned);
-  pin.refused = !pinned && outcome.status == PTRKIND_ERROR_UNSUPPORTED;
-  if (pinned || pin.refused) slot->pins[slot->pin_count++] = pin;
-  return pin.refused ? Outcome{} : outcome;
+  Site pinned = site;
+  Pin result = Pin::not_tried;
+  const Outcome outcome = operations_of(site.backend)->pin(pinned, slot->data, slot->size, result);
+  const bool is_this_buffers = result == Pin::refused && slot->pin_count != 0;
+  if (!is_this_buffers) refused.note(slot->size, result);
+  if (result == Pin::made || is_this_buffers)
+    slot->pins[slot->pin_count++] = {pinned, is_this_buffers};
+  return outcome;
+}
+
+bool is_in_pinned_bounce(const void *ptr, const Site &site) {
+  for (size_t index = 0, end = slots_used; index < end; ++index) {
+    const uintptr_t extent = extents[index];
+    const size_t size = ((extent & kSizeBits) + 1) * kSmallestClass;
+    if (extent == 0 || os::address_of(ptr) - (extent & ~kSizeBits) >= size) continue;
+    const Slot::Pinning *pin = find_pin(slot_at(index), site);
+    return pin != nullptr && !pin->refused;
+  }
+  return false;
 }
 
 void give_back(const Bounce &bounce) {
   if (bounce.slot == nullptr) {
     munmap(bounce.data, bounce.size);
+  } else if (bounce.slot->forks != fork_count()) {
+    vacate(index_of(bounce.slot), bounce.slot->size);
   } else {
-    states[index_of(bounce.slot)] = key_of(bounce.slot->size, bounce.slot->unpinned);
+    make_idle(index_of(bounce.slot));
   }
 }
 
-Outcome check_alive(ptrkind_backend backend) {
-  ptrkind_backend_info info;
-  const ptrkind_status status = ptrkind_query_backend(backend, &info);
-  if (status != PTRKIND_OK || info.state == PTRKIND_STATE_ACTIVE) return {status};
-  // A driver that was active and no longer claims to be has shut down.
-  if (info.state != PTRKIND_STATE_FAILED) return {PTRKIND_ERROR_SHUT_DOWN};
-  return {info.failure, info.vendor_code};
+Outcome trim_bounce_buffers() {
+  Outcome outcome;
+  for (size_t index = 0; index < kSlotCount; ++index) {
+    if (claim_idle(index)) outcome = first_failure(outcome, discard(index));
+  }
+  for (Refusals &refused : refusals) refused.forget();
+  return outcome;
 }
 
 }  // namespace ptrkind::transfer
-
-ptrkind_status ptrkind_trim() {
-  namespace transfer = ptrkind::transfer;
-  transfer::Outcome outcome;
-  for (size_t index = 0; index < transfer::kSlotCount; ++index) {
-    if (transfer::claim_idle(index)) outcome = first_failure(outcome, transfer::discard(index));
-  }
-  return outcome.status;
-}

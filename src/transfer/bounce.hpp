@@ -14,16 +14,23 @@ struct Bounce {
   Slot *slot = nullptr;  // null for a temporary, which is never pinned
 };
 
-// Never waits: past PTRKIND_MAX_BOUNCE_BYTES it gives a temporary. An `unpinned` buffer has never
-// been pinned, and stays so.
-Outcome take_bounce(size_t size, bool unpinned, Bounce &out);
+// Unpinning can wait for the application's kernels, so a copy displaces nothing. It works in
+// chunks, and may get a smaller buffer than it asks for.
+enum class Purpose : uint8_t { view, copy };
 
-// Does nothing if the buffer is pinned for that site already, or cannot be.
+// Past PTRKIND_MAX_BOUNCE_BYTES it gives a temporary. An `unpinned` buffer has never been pinned,
+// and stays so.
+Outcome take_bounce(size_t size, Purpose purpose, bool unpinned, Bounce &out);
+
+// Does nothing for the CPU, or if the buffer is pinned for that site already or cannot be.
 Outcome pin_bounce(const Bounce &bounce, const Site &site);
+
+// Whether the caller's memory is a view's, and pinned for the site. Not every driver would tell.
+bool is_in_pinned_bounce(const void *ptr, const Site &site);
 
 void give_back(const Bounce &bounce);
 
-// OK if the driver may be entered: not after a fork or its shutdown.
-Outcome check_alive(ptrkind_backend backend);
+// Frees the idle buffers, and forgets that drivers have refused to pin.
+Outcome trim_bounce_buffers();
 
 }  // namespace ptrkind::transfer

@@ -1,21 +1,10 @@
 #include "transfer/buffer.hpp"
 
-#include <sys/uio.h>
-#include <unistd.h>
-
 #include "os/base.hpp"
+#include "transfer/runtimes.hpp"
 
 namespace ptrkind::transfer {
 namespace {
-
-// True as well if the kernel will not say.
-bool is_readable(uintptr_t address) {
-  const os::KeepErrno keep_errno;
-  char byte = 0;
-  const iovec local{&byte, 1};
-  const iovec remote{os::pointer_to(address), 1};
-  return process_vm_readv(getpid(), &local, 1, &remote, 1, 0) == 1 || errno != EFAULT;
-}
 
 // Of a driver's memory that has no bounds, as of plain host memory, only the ends can be seen.
 ptrkind_status check_ends(const char *first, size_t size, ptrkind_attr &out) {
@@ -43,39 +32,66 @@ bool is_partly_registered(uintptr_t first, uintptr_t last) {
   }
 }
 
-// Host memory that the CPU may not touch is copied by a device that may.
-Outcome choose_device(const ptrkind_allocation &allocation, Buffer &buffer) {
-  const Operations &operations = *operations_of(buffer.site.backend);
+// Host memory is copied by a device that may touch it. The device stays as it is if none may.
+Outcome choose_device(const Buffer &buffer, Site &site) {
+  ptrkind_allocation allocation;
+  ptrkind_status status = ptrkind_query_allocation(buffer.data, &allocation);
+  if (status != PTRKIND_OK) return outcome_of_query(status, allocation.attr);
+  allocation.runtime = site.runtime;
   ptrkind_device_info device;
   for (int32_t ordinal = 0;; ++ordinal) {
-    const ptrkind_status status = ptrkind_query_device(buffer.site.backend, ordinal, &device);
-    if (status == PTRKIND_ERROR_NO_SUCH_DEVICE) break;
-    if (status != PTRKIND_OK) return {status};
+    status = ptrkind_query_runtime_device(site.runtime, ordinal, &device);
+    if (status != PTRKIND_OK) return {status == PTRKIND_ERROR_NO_SUCH_DEVICE ? PTRKIND_OK : status};
     void *address = nullptr;
-    const Outcome found = operations.find_address(device, allocation, buffer.data, address);
-    if (found.failed()) return found;
-    if (address == nullptr) continue;
-    buffer.site.device = ordinal;
-    return {};
+    const Outcome found =
+        operations_of(site.backend)->find_address(device, allocation, buffer.data, address);
+    if (address != nullptr) site.device = ordinal;
+    if (address != nullptr || found.failed()) return found;
   }
-  if (buffer.site.device < 0) buffer.site.device = 0;  // it may still be able to read
-  return {};
+}
+
+void take_site(const ptrkind_allocation &allocation, Buffer &buffer) {
+  buffer.site = {buffer.attr.backend, allocation.runtime, buffer.attr.device, allocation.context};
+  buffer.located = allocation.runtime != 0;
+  if (buffer.located) note_active(allocation.attr.backend, allocation.runtime);
+}
+
+// Most ranges lie in one allocation or in plain host memory, and need no walk.
+Outcome inspect_simply(size_t size, Buffer &out, bool &is_settled) {
+  ptrkind_allocation first;
+  ptrkind_status status = ptrkind_query_allocation(out.data, &first);
+  out.attr = first.attr;
+  if (status != PTRKIND_OK || is_declared(first.attr)) return outcome_of_query(status, first.attr);
+  take_site(first, out);
+  if (first.attr.kind == PTRKIND_KIND_HOST && first.size == 0 &&
+      !ptrkind_detail_surely_cpu(out.data) && is_unmapped_reservation(out.data)) {
+    return {PTRKIND_ERROR_HOLE};
+  }
+  const size_t offset = os::address_of(out.data) - os::address_of(first.base);
+  is_settled = size == 1 || (first.size != 0 && size <= first.size - offset);
+  if (is_settled || first.attr.kind != PTRKIND_KIND_HOST) return {};
+  ptrkind_attr last;
+  status = ptrkind_query_attr(out.data + (size - 1), &last);
+  is_settled = first.size == 0 && ptrkind_attr_equal(first.attr, last);
+  return outcome_of_query(status, last);
 }
 
 }  // namespace
 
-Outcome inspect(const void *ptr, size_t size, Buffer &out) {
+Outcome inspect(const void *ptr, size_t size, Buffer &out, ptrkind_attr attr) {
   if (ptr == nullptr) return {PTRKIND_ERROR_INVALID_ARGUMENT};
+  if (size > UINTPTR_MAX - os::address_of(ptr)) return {PTRKIND_ERROR_RANGE_WRAPS};
   out.data = static_cast<char *>(mutable_pointer(ptr));
+  out.attr = attr;
+  bool is_settled = attr.kind != PTRKIND_KIND_UNKNOWN;
+  const Outcome simply = is_settled ? Outcome{} : inspect_simply(size, out, is_settled);
+  if (is_settled || simply.failed()) return simply;
+
   ptrkind_status status = ptrkind_query_range(ptr, size, &out.attr);
-  if (status == PTRKIND_ERROR_UNSUPPORTED) {
-    status = check_ends(out.data, size, out.attr);
-    return outcome_of_query(status, out.attr);
-  }
+  if (status == PTRKIND_ERROR_UNSUPPORTED) status = check_ends(out.data, size, out.attr);
   if ((status == PTRKIND_ERROR_MIXED || status == PTRKIND_ERROR_PAST_END) &&
       is_partly_registered(os::address_of(ptr), os::address_of(ptr) + (size - 1))) {
-    out.attr = kPlainHost;
-    out.partly_registered = true;
+    out = {out.data, kPlainHost, true, false, {}};
     return {};
   }
   return outcome_of_query(status, out.attr);
@@ -84,13 +100,43 @@ Outcome inspect(const void *ptr, size_t size, Buffer &out) {
 Outcome locate(Buffer &buffer) {
   if (buffer.located) return {};
   if (operations_of(buffer.attr.backend) == nullptr) return {PTRKIND_ERROR_UNSUPPORTED};
-  ptrkind_allocation allocation;
-  const ptrkind_status status = ptrkind_query_allocation(buffer.data, &allocation);
-  if (status != PTRKIND_OK) return outcome_of_query(status, allocation.attr);
-  buffer.site = {buffer.attr.backend, buffer.attr.device, allocation.context};
-  buffer.located = true;
-  const bool denied = (buffer.attr.flags & PTRKIND_FLAG_CPU_DENIED) != 0;
-  return denied && allocation.context == nullptr ? choose_device(allocation, buffer) : Outcome{};
+  ptrkind_allocation allocation{};
+  allocation.runtime = recall_owner(buffer.attr);
+  if (allocation.runtime == 0) {
+    const ptrkind_status status = ptrkind_query_allocation(buffer.data, &allocation);
+    if (status != PTRKIND_OK) return outcome_of_query(status, allocation.attr);
+    note_owner(allocation);
+    if (allocation.attr.backend != buffer.attr.backend) allocation = {};
+  }
+  take_site(allocation, buffer);
+  if (buffer.located) return {};
+  // Only a declaration or a hint says that it is this vendor's.
+  const Outcome found = find_default_runtime(buffer.attr.backend, buffer.site.runtime);
+  buffer.located = !found.failed();
+  return found;
+}
+
+Outcome find_mover(Buffer &buffer, const void *other, Site &out) {
+  const bool cpu_can = ptrkind_attr_is_cpu_accessible(buffer.attr);
+  out = {};
+  if (cpu_can && operations_of(buffer.attr.backend) == nullptr) return {};
+  Outcome outcome = locate(buffer);
+  if (outcome.failed()) return outcome;
+  Site site = buffer.site;
+  if (site.runtime == 0) return {cpu_can ? PTRKIND_OK : PTRKIND_ERROR_UNAVAILABLE};
+
+  const bool is_denied = (buffer.attr.flags & PTRKIND_FLAG_CPU_DENIED) != 0;
+  if ((is_denied && site.context == nullptr) || (cpu_can && site.device < 0)) {
+    outcome = choose_device(buffer, site);
+    if (outcome.failed() || (cpu_can && site.device < 0)) return outcome;
+  }
+  if (is_denied && site.device < 0) site.device = 0;  // It may still be able to read.
+  const auto choose_context = operations_of(site.backend)->choose_context;
+  if (site.context == nullptr && choose_context != nullptr) {
+    outcome = choose_context(site, buffer.data, other);
+  }
+  out = site;
+  return outcome;
 }
 
 }  // namespace ptrkind::transfer

@@ -17,10 +17,15 @@ inline Outcome outcome_of_query(ptrkind_status status, const ptrkind_attr &attr)
   return {status, ptrkind_attr_vendor_code(attr)};
 }
 
-// Classifies [ptr, ptr + size), which is not empty, and refuses a range that is not one buffer.
-Outcome inspect(const void *ptr, size_t size, Buffer &out);
+// Classifies [ptr, ptr + size), which is not empty, and refuses a range that is not one buffer. An
+// `attr` of a known kind is taken on trust instead.
+Outcome inspect(const void *ptr, size_t size, Buffer &out, ptrkind_attr attr = unknown_attr());
 
-// Finds where a vendor's buffer is best copied. That costs more, so it waits until it is needed.
+// Finds the runtime and context that own a vendor's buffer. The runtime is 0 if none is active.
 Outcome locate(Buffer &buffer);
+
+// Where the buffer's driver copies it to or from `other`. That is the CPU only for memory that the
+// CPU can use and no device can.
+Outcome find_mover(Buffer &buffer, const void *other, Site &out);
 
 }  // namespace ptrkind::transfer

@@ -3,7 +3,8 @@
 
 #include "os/base.hpp"
 #include "transfer/bounce.hpp"
-#include "transfer/copy.hpp"
+#include "transfer/progress.hpp"
+#include "transfer/runtimes.hpp"
 
 namespace ptrkind::transfer {
 namespace {
@@ -11,24 +12,39 @@ namespace {
 struct Route {
   ptrkind_route facts{};
   void *address = nullptr;  // of the buffer, at the place
+  uint32_t runtime = 0;     // of the place
 };
 
 bool is_cpu(ptrkind_place place) { return place.backend == PTRKIND_BACKEND_HOST; }
 
-Outcome find_cpu_route(const Buffer &buffer, Route &out) {
-  const ptrkind_attr attr = buffer.attr;
-  if (attr.device < 0 || operations_of(attr.backend) == nullptr) return {};
-  ptrkind_device_info device;
-  const ptrkind_status status = ptrkind_query_device(attr.backend, attr.device, &device);
-  out.facts.capabilities = device.capabilities;
-  return {status};
+Outcome describe_device(uint32_t runtime, int32_t ordinal, ptrkind_device_info &out) {
+  if (runtime == 0) return {PTRKIND_ERROR_NO_SUCH_DEVICE};
+  return {ptrkind_query_runtime_device(runtime, ordinal, &out)};
 }
 
-Outcome find_device_route(const Buffer &buffer, ptrkind_place place, Route &out) {
+Outcome find_cpu_route(Buffer &buffer, Route &out) {
+  if (buffer.attr.device < 0 || operations_of(buffer.attr.backend) == nullptr) return {};
+  ptrkind_device_info device{};
+  Outcome outcome = locate(buffer);
+  if (!outcome.failed()) outcome = describe_device(buffer.site.runtime, buffer.attr.device, device);
+  out.facts.capabilities = device.capabilities;
+  return outcome;
+}
+
+// A place is of the buffer's own runtime, if that is of its vendor.
+Outcome find_runtime(Buffer &buffer, ptrkind_place place, Route &out) {
   if (!ptrkind_detail_is_vendor(place.backend)) return {PTRKIND_ERROR_INVALID_ARGUMENT};
+  if (buffer.attr.backend != place.backend) return find_default_runtime(place.backend, out.runtime);
+  const Outcome located = locate(buffer);
+  out.runtime = buffer.site.runtime;
+  return located;
+}
+
+Outcome find_device_route(Buffer &buffer, ptrkind_place place, Route &out) {
   ptrkind_device_info device;
-  ptrkind_status status = ptrkind_query_device(place.backend, place.device, &device);
-  if (status != PTRKIND_OK) return {status};
+  Outcome outcome = find_runtime(buffer, place, out);
+  if (!outcome.failed()) outcome = describe_device(out.runtime, place.device, device);
+  if (outcome.failed()) return outcome;
   out.facts.capabilities = device.capabilities;
 
   const ptrkind_attr attr = buffer.attr;
@@ -38,8 +54,9 @@ Outcome find_device_route(const Buffer &buffer, ptrkind_place place, Route &out)
     return {};
   }
   ptrkind_allocation allocation;
-  status = ptrkind_query_allocation(buffer.data, &allocation);
+  const ptrkind_status status = ptrkind_query_allocation(buffer.data, &allocation);
   if (status != PTRKIND_OK) return outcome_of_query(status, allocation.attr);
+  allocation.runtime = out.runtime;
   void *address = nullptr;
   const Operations &operations = *operations_of(place.backend);
   const Outcome found = operations.find_address(device, allocation, buffer.data, address);
@@ -47,12 +64,12 @@ Outcome find_device_route(const Buffer &buffer, ptrkind_place place, Route &out)
   out.facts.fast = ptrkind_attr_is_device(attr) && attr.device >= 0 && attr.device < kMaxPeers &&
                    ((device.fast_peers >> attr.device & 1U) != 0 ||
                     (out.facts.granted && operations.is_fast_link != nullptr &&
-                     operations.is_fast_link(place.device, attr.device)));
+                     operations.is_fast_link(out.runtime, place.device, attr.device)));
   if (address != nullptr) out.address = address;
   return found;
 }
 
-Outcome find_route(const Buffer &buffer, ptrkind_place place, Route &out) {
+Outcome find_route(Buffer &buffer, ptrkind_place place, Route &out) {
   out.address = buffer.data;
   return is_cpu(place) ? find_cpu_route(buffer, out) : find_device_route(buffer, place, out);
 }
@@ -61,7 +78,7 @@ Outcome prefetch(Buffer &buffer, size_t size, ptrkind_place place) {
   if (const Outcome located = locate(buffer); located.failed()) return located;
   Site site = buffer.site;
   if (!is_cpu(place)) site.device = place.device;
-  if (site.device < 0) return {};
+  if (site.device < 0 || site.runtime == 0) return {};
   return operations_of(site.backend)
       ->prefetch(site, buffer.data, size, is_cpu(place) ? Towards::host : Towards::device);
 }
@@ -69,7 +86,8 @@ Outcome prefetch(Buffer &buffer, size_t size, ptrkind_place place) {
 // A view that is no alias owns a bounce buffer, or device memory at a site.
 
 Site site_of(const ptrkind_view &view) {
-  return {view.internal.place.backend, view.internal.place.device, view.internal.context};
+  return {view.internal.place.backend, view.internal.runtime, view.internal.place.device,
+          view.internal.context};
 }
 
 Bounce bounce_of(const ptrkind_view &view) {
@@ -87,14 +105,15 @@ Buffer own_memory_of(const ptrkind_view &view) {
 }
 
 Outcome allocate_on_host(Buffer &buffer, ptrkind_view &view) {
-  bool driven = false;
+  const ptrkind_policy policy = view.internal.policy;
+  Site mover;
   Bounce bounce;
-  Outcome outcome = needs_driver(buffer, view.internal.policy, driven);
-  if (!outcome.failed()) outcome = take_bounce(view.size, view.internal.policy.unpinned, bounce);
+  Outcome outcome = find_mover(buffer, buffer.data, mover);
+  if (!outcome.failed()) outcome = take_bounce(view.size, Purpose::view, policy.unpinned, bounce);
   if (outcome.failed()) return outcome;
   view.data = bounce.data;
   view.internal.context = bounce.slot;
-  return driven ? pin_bounce(bounce, buffer.site) : outcome;
+  return pin_bounce(bounce, mover);
 }
 
 Outcome allocate_on_device(ptrkind_view &view) {
@@ -111,7 +130,7 @@ Outcome free_own_memory(const ptrkind_view &view) {
     return {};
   }
   const Site site = site_of(view);
-  const Outcome alive = check_alive(site.backend);
+  const Outcome alive = check_alive(site.runtime);
   if (is_driver_gone(alive.status)) return alive;
   return first_failure(alive, operations_of(site.backend)->release(site, view.data));
 }
@@ -147,6 +166,7 @@ Outcome fill(ptrkind_view &view) {
     view.data = route.address;
     return plan.prefetch ? prefetch(buffer, view.size, place) : outcome;
   }
+  view.internal.runtime = route.runtime;
   outcome = is_cpu(place) ? allocate_on_host(buffer, view) : allocate_on_device(view);
   if (outcome.failed() || !plan.copy_in) return outcome;
   return copy_buffers(own_memory_of(view), buffer, view.size, view.internal.policy);
@@ -161,7 +181,7 @@ Outcome write_back(const ptrkind_view &view, size_t size) {
   Outcome outcome = inspect(view.internal.buffer, size, buffer);
   // Nothing queries the view's own memory, so nothing else would notice a fork.
   if (!outcome.failed() && !is_cpu(view.internal.place)) {
-    outcome = check_alive(view.internal.place.backend);
+    outcome = check_alive(view.internal.runtime);
   }
   if (outcome.failed()) return outcome;
   return copy_buffers(buffer, own_memory_of(view), size, view.internal.policy);
@@ -190,7 +210,7 @@ ptrkind_status ptrkind_make_available(const void *buffer, size_t size, ptrkind_p
           size,
           false,
           0,
-          {transfer::mutable_pointer(buffer), nullptr, place, policy, use, {}}};
+          {transfer::mutable_pointer(buffer), nullptr, place, policy, use, 0, {}}};
   const transfer::Outcome outcome = transfer::fill(*out);
   if (outcome.failed()) {
     ptrkind_view_release(out);

@@ -227,15 +227,21 @@ TEST(ViewPlan, AliasesWhereItCanAndCopiesWhereItMust) {
   }
 }
 
-TEST(ViewPlan, RefusesBadArguments) {
+TEST(Planners, RefuseBadArgumentsAlike) {
   for (const use purpose : {use{0}, use::repeated, use::read | use{8}}) {
     EXPECT_EQ(plan_view(kPlain, kCpu, {}, purpose).status, status::invalid_argument);
   }
   EXPECT_EQ(plan_view(kPlain, {backend::other}, {}, use::read).status, status::invalid_argument);
+  EXPECT_EQ(plan_view(kPlain, {backend{9}}, {}, use::read).status, status::invalid_argument);
+  EXPECT_EQ(plan_reach(kPlain, {backend{9}}, {kHmm}), reach::none);
   for (const policy rules :
        {policy{staging{3}}, policy{{}, unified_mode{3}}, policy{{}, {}, requirement{3}}}) {
     EXPECT_EQ(plan_view(kPlain, kCpu, {}, use::read, rules).status, status::invalid_argument);
     EXPECT_EQ(plan_variable(variable::link, kHmm, rules).status, status::invalid_argument);
+    EXPECT_EQ(plan_copy(kPlain, kPlain, 1, rules).method, copy_method::impossible);
+    EXPECT_EQ(plan_copy(kPlain, kPlain, 0, rules).method, copy_method::impossible);
+    EXPECT_TRUE(needs_staging(kPlain, rules));
+    EXPECT_FALSE(is_zero_copy(kApuXnack, rules));
   }
   EXPECT_EQ(plan_variable(variable{3}, kHmm).status, status::invalid_argument);
 }

@@ -1,8 +1,15 @@
-ptrkind_add_test(transfer_test
-  SOURCES bounce_test.cpp copy_test.cpp driver_state_test.cpp view_test.cpp
-  LIBRARIES ptrkind::transfer ptrkind::testing)
+ptrkind_add_test(transfer_test LIBRARIES ptrkind::transfer query_support
+  SOURCES bounce_test.cpp copy_test.cpp driver_state_test.cpp request_test.cpp stream_test.cpp
+          view_test.cpp)
+ptrkind_add_test(transfer_loader_test SOURCES loader_test.cpp
+  LIBRARIES ptrkind::transfer ${CMAKE_DL_LIBS})
+set_target_properties(transfer_loader_test PROPERTIES ENABLE_EXPORTS ON)
+add_dependencies(transfer_loader_test plain_plugin ptrkind-emulated-cuda ptrkind-emulated-hip7)
+target_compile_definitions(transfer_loader_test PRIVATE PLUGIN="$<TARGET_FILE:plain_plugin>"
+  CORE="$<TARGET_FILE:ptrkind-emulator>" CUDA="$<TARGET_FILE:ptrkind-emulated-cuda>"
+  HSA="$<TARGET_FILE:ptrkind-emulated-hsa>" HIP="$<TARGET_FILE:ptrkind-emulated-hip7>")
 ptrkind_add_test(large_copy_test SOURCES large_copy_test.cpp
-  LIBRARIES ptrkind::transfer ptrkind::testing LABEL external)
+  LIBRARIES ptrkind::transfer query_support LABEL external)
 
 # One MPI program, linked with and without the staging layer.
 include(PtrkindMpich)

@@ -76,6 +76,43 @@ TEST_P(Bounce, ALargeCopyBetweenVendorsGoesInChunks) {
   EXPECT_EQ(meter.read().pinned_bytes_live, 4 * kMiB);
 }
 
+TEST_P(Bounce, ARefusedPinIsNoFailureAndIsRarelyAskedAgain) {
+  PTRKIND_IN_FRESH_PROCESS();
+  const Buffer device = buffer(Memory::device, kMiB);
+  const Buffer foreign(other_than(vendor()), Memory::device);
+  const Buffer small = buffer(Memory::device);
+  ASSERT_TRUE(copies(small, buffer(Memory::mapped)));
+  ptrkind_emulator_limit_pinning(emulator_of(vendor()), 0);
+  const auto failed_calls_under = [&](policy rules) {
+    const Meter meter(vendor());
+    for (int round = 0; round < 10; ++round) {
+      EXPECT_TRUE(copies_every_way(foreign, small, rules));
+      const view held = stage(device, kSize, rules);
+      EXPECT_EQ(stage(device, kMiB, rules).write_back(), status::ok);
+    }
+    return meter.read().failed_calls;
+  };
+  policy unpinned;
+  unpinned.unpinned = true;
+  const std::uint64_t of_queries = failed_calls_under(unpinned);
+  EXPECT_EQ(failed_calls_under({}), of_queries + 1);
+
+  const Meter meter(vendor());
+  ptrkind_emulator_limit_pinning(emulator_of(vendor()), SIZE_MAX);
+  for (int round = 0; round < 1024; ++round) stage(device, kSize);
+  EXPECT_EQ(meter.read().pin_calls, 1U);
+}
+
+TEST_P(Bounce, AViewsMemoryIsNotStagedAgainByAStartedCopy) {
+  PTRKIND_IN_FRESH_PROCESS();
+  const Buffer device = filled(buffer(Memory::device), 1);
+  const view on_host = stage(device, kSize);
+  const Meter meter(vendor());
+  EXPECT_EQ(copy_by(Way::polled, on_host.data(), device.data(), kSize), status::ok);
+  EXPECT_EQ(peek(on_host.data(), kSize), pattern(kSize, 1));
+  EXPECT_EQ(meter.read().pin_calls, 0U);
+}
+
 PTRKIND_INSTANTIATE(Bounce, (std::vector{Vendor::cuda, Vendor::hip7, Vendor::hsa, Vendor::ze}));
 
 TEST(BounceLimit, ViewsBeyondItWorkUnpinned) {
@@ -98,6 +135,58 @@ TEST(BounceLimit, ViewsBeyondItWorkUnpinned) {
   // Another size now takes the place of an idle buffer.
   EXPECT_THAT(stage(device, kMiB).data(), HasKind(PTRKIND_KIND_PINNED));
   EXPECT_EQ(meter.read().pinned_bytes_live, 3 * kQuarter + kMiB);
+}
+
+TEST(BounceLimit, LargeViewsAmongSmallOnesArePinnedOnce) {
+  PTRKIND_IN_FRESH_PROCESS();
+  const Buffer device(Vendor::cuda, Memory::device, PTRKIND_MAX_BOUNCE_BYTES);
+  for (const std::size_t size : {129 * kMiB, 200 * kMiB, 256 * kMiB}) {
+    const auto round = [&] {
+      EXPECT_THAT(stage(device, size).data(), HasKind(PTRKIND_KIND_PINNED));
+      const view small = stage(device, kSize);
+      EXPECT_THAT(small.data(), HasKind(PTRKIND_KIND_PINNED));
+      stage(device, size);
+    };
+    round();
+    const Meter meter(Vendor::cuda);
+    for (int again = 0; again < 3; ++again) round();
+    EXPECT_EQ(meter.read().pin_calls, 0U) << size;
+    EXPECT_EQ(trim(), status::ok);
+  }
+}
+
+TEST(BounceLimit, ALargeBufferThatOnlyServesSmallViewsMakesWayInTheEnd) {
+  PTRKIND_IN_FRESH_PROCESS();
+  const Buffer device(Vendor::cuda, Memory::device, PTRKIND_MAX_BOUNCE_BYTES);
+  stage(device, device.size());
+  for (int round = 0; round < 2000; ++round) stage(device, kSize);
+  EXPECT_LT(counters(Vendor::cuda).pinned_bytes_live, kMiB);
+}
+
+TEST(BounceLimit, ACopyNeverUnpins) {
+  PTRKIND_IN_FRESH_PROCESS();
+  const Buffer device(Vendor::cuda, Memory::device, 64 * kMiB);
+  {
+    std::vector<view> views(4);
+    for (view &each : views) each = stage(device, device.size());
+  }
+  const Fault unpinning(Vendor::cuda, "cuMemHostUnregister");
+  EXPECT_TRUE(copies(device, {Vendor::host, Memory::mapped}, {}, Way::polled));
+  EXPECT_FALSE(unpinning.struck());
+}
+
+TEST(BounceLimit, AStickyErrorOfOneVendorDoesNotFailAnothersViews) {
+  PTRKIND_IN_FRESH_PROCESS();
+  const Buffer cuda(Vendor::cuda, Memory::device, 64 * kMiB);
+  const Buffer hip = filled({Vendor::hip7, Memory::device}, 1);
+  {
+    std::vector<view> views(4);
+    for (view &each : views) each = stage(cuda, cuda.size());
+  }
+  const DriverState sticky(Vendor::cuda, PTRKIND_EMULATOR_STICKY_ERROR);
+  const auto made = make_available(hip.data(), kSize, kCpu, use::read);
+  ASSERT_EQ(made.status, status::ok);
+  EXPECT_EQ(peek(made->data(), kSize), pattern(kSize, 1));
 }
 
 TEST(BounceLimit, ThousandsOfSmallViewsAtOnce) {

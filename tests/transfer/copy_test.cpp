@@ -2,9 +2,11 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <csignal>
 #include <cstring>
 #include <thread>
 
+#include "query/reservation.hpp"
 #include "transfer/support.hpp"
 
 namespace ptrkind::testing {
@@ -20,7 +22,7 @@ void expect_every_pair_copies(const std::vector<MemoryCase> &cases, policy rules
   for (const Buffer &dst : buffers) {
     for (const Buffer &src : buffers) {
       if (&dst != &src) {
-        EXPECT_TRUE(copies(dst, src, rules));
+        EXPECT_TRUE(copies_every_way(dst, src, rules));
       }
     }
   }
@@ -37,6 +39,38 @@ TEST_P(CopyOnVendor, EveryPairWithAnotherVendorUnderEveryStagingRule) {
   PTRKIND_IN_FRESH_PROCESS();
   for (const staging rule : {staging::inaccessible, staging::non_host, staging::managed_too}) {
     expect_every_pair_copies(ordinary_cases({vendor(), other_than(vendor())}), {rule});
+  }
+}
+
+TEST_P(CopyOnVendor, ExactlyThePlannedVendorsCopy) {
+  PTRKIND_IN_FRESH_PROCESS();
+  const std::vector<Vendor> vendors{vendor(), other_than(vendor())};
+  std::vector<Buffer> buffers;
+  buffers.emplace_back(Vendor::host, Memory::mapped);
+  for (const MemoryCase memory_case : ordinary_cases(vendors)) buffers.emplace_back(memory_case);
+  const auto copies_by = [](Vendor each) {
+    return counters(each).copies + (is_hip(each) ? counters(Vendor::hsa).copies : 0);
+  };
+  const auto check = [&](const Buffer &dst, const Buffer &src, policy rules, Way way) {
+    const attr dst_attr = attr_at(dst.data());
+    const copy_plan plan = plan_copy(dst_attr, attr_at(src.data()), kSize, rules);
+    for (const Vendor each : vendors) {
+      const std::uint64_t before = copies_by(each);
+      ASSERT_TRUE(copies(dst, src, rules, way));
+      const bool planned =
+          to_c(plan.backend) == backend_of(each) || plan.method == copy_method::staged;
+      EXPECT_EQ(copies_by(each) - before, planned ? 1U : 0U)
+          << name_of(src.memory_case()) << " to " << name_of(dst.memory_case()) << " is "
+          << name(plan.method) << " under " << name(rules.staging) << "; " << name_of(each);
+    }
+  };
+  for (const staging rule : {staging::inaccessible, staging::non_host, staging::managed_too}) {
+    for (const Buffer &dst : buffers) {
+      for (const Buffer &src : buffers) {
+        if (&dst == &src) continue;
+        for (const Way way : {Way::blocking, Way::polled}) check(dst, src, {rule}, way);
+      }
+    }
   }
 }
 
@@ -201,6 +235,49 @@ TEST_P(PartlyRegistered, RefusesARunFromARegistrationIntoNothing) {
 }
 
 PTRKIND_INSTANTIATE(PartlyRegistered, (std::vector{Vendor::cuda, Vendor::hip6}));
+
+TEST(Copy, ManagedMemoryThatTheCpuMayNotTouchGoesThroughItsDriver) {
+  PTRKIND_IN_FRESH_PROCESS();
+  ASSERT_TRUE(ptrkind_emulator_set_release("no-concurrent-managed"));
+  const Buffer managed(Vendor::cuda, Memory::managed);
+  const Buffer host(Vendor::host, Memory::mapped);
+  const Meter meter(Vendor::cuda);
+  EXPECT_TRUE(copies_every_way(host, managed));
+  EXPECT_TRUE(copies_every_way(managed, host));
+  EXPECT_EQ(meter.read().copies, 2 * std::size(kEveryWay));
+  EXPECT_FALSE(make_available(managed.data(), kSize, kCpu, use::read)->aliases());
+}
+
+using UnmappedReservation = VendorTest;
+
+TEST_P(UnmappedReservation, IsAnErrorAndNoCrash) {
+  PTRKIND_IN_FRESH_PROCESS();
+  Reservation reservation(vendor(), 1);
+  reservation.map(0, Reservation::device(0));
+  Bytes host(8);
+  ASSERT_EQ(copy(host.data(), reservation.slot(0), 8), status::ok);
+  reservation.unmap(0);
+  for (const Way way : kEveryWay) {
+    const Switch typed("cuda_reserved_is_device", way == Way::waited_for);
+    EXPECT_NE(copy_by(way, host.data(), reservation.slot(0), 8), status::ok);
+    EXPECT_NE(copy_by(way, reservation.slot(0), host.data(), 8), status::ok);
+  }
+  EXPECT_FALSE(make_available(reservation.slot(0), 8, kCpu, use::read));
+}
+
+// As a garbage collector's or a shared memory's are.
+TEST_P(UnmappedReservation, IsNotSuspectedOfPagesThatAHandlerOpens) {
+  PTRKIND_IN_FRESH_PROCESS();
+  driver();
+  static void *const closed = mmap(nullptr, kSize, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  std::signal(SIGSEGV, [](int) { mprotect(closed, kSize, PROT_READ); });
+  char byte = 1;
+  EXPECT_EQ(copy(&byte, closed, 1), status::ok);
+  EXPECT_EQ(byte, 0);
+}
+
+PTRKIND_INSTANTIATE(UnmappedReservation,
+                    (std::vector{Vendor::cuda, Vendor::hip6, Vendor::hip7, Vendor::ze}));
 
 TEST(Copy, HostRangesMayOverlap) {
   char text[] = "abcdef";

@@ -4,6 +4,7 @@
 
 #include <functional>
 
+#include "transfer/stream.hpp"
 #include "transfer/support.hpp"
 
 namespace ptrkind::testing {
@@ -20,7 +21,8 @@ std::uintptr_t thread_state(Vendor vendor) {
 // Between them, these make every call that the transfer library has. All use device 1.
 class Workload {
  public:
-  explicit Workload(Vendor vendor) : vendor_(vendor), device_(vendor, Memory::device, kSize, 1) {
+  explicit Workload(Vendor vendor)
+      : vendor_(vendor), device_(vendor, Memory::device, kSize, 1), stream_(vendor) {
     for (const Memory memory : ordinary_memory(vendor)) buffers_.emplace_back(vendor, memory);
     buffers_.emplace_back(Vendor::host, Memory::mapped);
     buffers_.emplace_back(other_than(vendor), Memory::device);
@@ -31,8 +33,14 @@ class Workload {
   [[nodiscard]] std::vector<Step> steps() const {
     std::vector<Step> steps;
     for (const Buffer &buffer : buffers_) {
-      steps.emplace_back([&](std::int32_t &code) { return checked_copy(device_, buffer, code); });
-      steps.emplace_back([&](std::int32_t &code) { return checked_copy(buffer, device_, code); });
+      for (const Way way : kEveryWay) {
+        steps.emplace_back(
+            [&, way](auto &code) { return checked_copy(way, device_, buffer, code); });
+        steps.emplace_back(
+            [&, way](auto &code) { return checked_copy(way, buffer, device_, code); });
+      }
+      steps.emplace_back([&](auto &code) { return ordered_copy(buffer, false, code); });
+      steps.emplace_back([&](auto &code) { return ordered_copy(buffer, true, code); });
       for (const place at : {kCpu, gpu(vendor_, 1)}) {
         steps.emplace_back([&, at](std::int32_t &code) { return use_view(buffer, at, code); });
       }
@@ -46,11 +54,19 @@ class Workload {
   }
 
  private:
-  status checked_copy(const Buffer &dst, const Buffer &src, std::int32_t &code) const {
+  status checked_copy(Way way, const Buffer &dst, const Buffer &src, std::int32_t &code) const {
     const Bytes bytes = pattern(kSize, ++seed_);
     poke(src.data(), bytes);
-    const status result = copy(dst.data(), src.data(), kSize, {}, &code);
+    const status result = copy_by(way, dst.data(), src.data(), kSize, {}, &code);
     EXPECT_TRUE(result != status::ok || peek(dst.data(), kSize) == bytes);
+    return result;
+  }
+
+  status ordered_copy(const Buffer &dst, bool is_abandoned, std::int32_t &code) const {
+    auto started = copy_start(dst.data(), device_.data(), kSize, {{}, stream_.named()});
+    for (int poll = 0; poll < 2; ++poll) static_cast<void>(started->test());
+    const status result = is_abandoned ? started->abandon() : started->wait();
+    code = started->vendor_code();
     return result;
   }
 
@@ -64,6 +80,7 @@ class Workload {
 
   Vendor vendor_;
   Buffer device_;
+  Stream stream_;
   std::vector<Buffer> buffers_;
   mutable unsigned seed_ = 0;
 };
@@ -83,6 +100,13 @@ TEST_P(DriverStateOnVendor, TheThreadKeepsItsContextOrLackOfOne) {
     EXPECT_EQ(thread_state(vendor()), before);
   }
   EXPECT_EQ(counters(vendor()).copies_pending, 0U);
+}
+
+void expect_same_holdings(const ptrkind_emulator_counters &a, const ptrkind_emulator_counters &b) {
+  ASSERT_EQ(a.allocations_live, b.allocations_live);
+  ASSERT_EQ(a.pinned_bytes_live, b.pinned_bytes_live);
+  ASSERT_EQ(a.resources_live, b.resources_live);
+  ASSERT_EQ(a.contexts_live, b.contexts_live);
 }
 
 // Fails the first, second, ... call that `step` and the trim after it make to `target`.
@@ -107,11 +131,7 @@ void fail_each_call(const Workload::Step &step, Vendor vendor, Vendor target, in
     ASSERT_EQ(thread_state(vendor), 0U);
     ASSERT_EQ(step(code), status::ok) << "the failure outlived its cause, with code " << code;
     ASSERT_EQ(trim(), status::ok);
-    const ptrkind_emulator_counters after = counters(target);
-    ASSERT_EQ(after.allocations_live, before.allocations_live);
-    ASSERT_EQ(after.pinned_bytes_live, before.pinned_bytes_live);
-    ASSERT_EQ(after.resources_live, before.resources_live);
-    ASSERT_EQ(after.contexts_live, before.contexts_live);
+    ASSERT_NO_FATAL_FAILURE(expect_same_holdings(counters(target), before));
     if (!struck) return;
   }
 }
@@ -120,6 +140,11 @@ TEST_P(DriverStateOnVendor, AFailureAtEachCallInTurnLeaksNothing) {
   PTRKIND_IN_FRESH_PROCESS();
   const Workload workload(vendor());
   workload.run();
+  if (vendor() == Vendor::ze) {
+    // A failure here is taken for "no", and the staged copy has lists of its own to keep.
+    const Fault no_peers(vendor(), "zeDeviceCanAccessPeer");
+    workload.run();
+  }
   ASSERT_EQ(trim(), status::ok);
   int reported = 0;
   int index = 0;
@@ -129,6 +154,39 @@ TEST_P(DriverStateOnVendor, AFailureAtEachCallInTurnLeaksNothing) {
     if (is_hip(vendor())) fail_each_call(step, vendor(), Vendor::hsa, reported);
   }
   EXPECT_GT(reported, index);
+}
+
+// The first use makes streams, events and contexts, which a warm sweep never sees fail. This
+// process loads no driver, so each child starts afresh.
+TEST_P(DriverStateOnVendor, AFailureAtEachCallOfTheFirstCopiesLeaksNothing) {
+  PTRKIND_IN_FRESH_PROCESS();
+  struct Shared {
+    bool struck;
+    ptrkind_emulator_counters without_failure;
+  };
+  auto &shared = *static_cast<Shared *>(
+      mmap(nullptr, sizeof(Shared), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0));
+  std::uint64_t nth = 0;
+  do {
+    SCOPED_TRACE("call " + std::to_string(nth));
+    in_child([&] {
+      const Buffer device = buffer(Memory::device);
+      const Buffer host = buffer(Memory::mapped);
+      ASSERT_THAT(device, IsDevice());
+      {
+        const Fault fault(vendor(), nullptr, nth == 0 ? UINT32_MAX : nth);
+        for (const Way way : kEveryWay) static_cast<void>(copies(device, host, {}, way));
+        shared.struck = fault.struck();
+      }
+      EXPECT_EQ(counters(vendor()).copies_pending, 0U);
+      EXPECT_EQ(thread_state(vendor()), 0U);
+      EXPECT_TRUE(copies_every_way(device, host));
+      EXPECT_EQ(trim(), status::ok);
+      if (nth == 0) shared.without_failure = counters(vendor());
+      expect_same_holdings(counters(vendor()), shared.without_failure);
+    });
+  } while (nth++ == 0 || shared.struck);
+  EXPECT_GT(nth, 5U);
 }
 
 // Undoing it could fail as well, and the driver would then refuse to pin that buffer again.
@@ -146,8 +204,8 @@ TEST(DriverStateOnCuda, APinThatTookEffectInAFailedCallIsKept) {
 
 TEST_P(DriverStateOnVendor, AFailedCopyGivesTheDriversCode) {
   PTRKIND_IN_FRESH_PROCESS();
-  const char *function = "hipMemcpy";
-  if (vendor() == Vendor::cuda) function = "cuMemcpy";
+  const char *function = "hipMemcpyAsync";
+  if (vendor() == Vendor::cuda) function = "cuMemcpyAsync";
   if (vendor() == Vendor::hsa) function = "hsa_memory_copy";
   if (vendor() == Vendor::ze) function = "zeCommandListAppendMemoryCopy";
   const Buffer device = buffer(Memory::device);
@@ -155,6 +213,10 @@ TEST_P(DriverStateOnVendor, AFailedCopyGivesTheDriversCode) {
   Bytes host(kSize);
   std::int32_t code = 0;
   EXPECT_EQ(copy(host.data(), device.data(), kSize, {}, &code), status::driver_failed);
+  EXPECT_EQ(code, fault.code());
+  code = 0;
+  EXPECT_EQ(copy_by(Way::polled, host.data(), device.data(), kSize, {}, &code),
+            status::driver_failed);
   EXPECT_EQ(code, fault.code());
   const auto made = make_available(device.data(), kSize, kCpu, use::read);
   EXPECT_EQ(made.status, status::driver_failed);
@@ -172,11 +234,15 @@ TEST_P(DriverStateOnVendor, AForkedChildNeverEntersTheInheritedDriver) {
   auto on_device = make_available(host, sizeof host, gpu(vendor()), use::write);
   auto on_host = make_available(device.data(), kSize, kCpu, use::write);
   const void *idle = make_available(device.data(), kSize, kCpu, use::write)->data();
+  const copy_options vouched{{}, {}, {}, device.truth().attr};
+  auto started = copy_start(host + 32, device.data(), 8, vouched);
   const pid_t child = fork();
   if (child == 0) {
     const Meter meter(vendor());
     const bool right =
         copy(host, device.data(), 8) == status::forked && copy(host, host + 8, 8) == status::ok &&
+        copy_start(host, device.data(), 8, vouched).status == status::forked &&
+        started->wait() == (vendor() == Vendor::hsa ? status::ok : status::forked) &&
         on_device->write_back() == status::forked && on_device->reset() == status::forked &&
         on_host->reset() == status::ok && trim() == status::ok && meter.read().calls == 0;
     // Something else may lie where the parent's idle buffer was, so it must not be unmapped.
@@ -185,6 +251,7 @@ TEST_P(DriverStateOnVendor, AForkedChildNeverEntersTheInheritedDriver) {
   int exit_status = -1;
   waitpid(child, &exit_status, 0);
   EXPECT_EQ(exit_status, 0);
+  EXPECT_EQ(started->wait(), status::ok);
   EXPECT_EQ(on_host->write_back(), status::ok);
 }
 
@@ -196,13 +263,29 @@ TEST_P(PendingError, SurvivesCopiesAndViews) {
   PTRKIND_IN_FRESH_PROCESS();
   const Buffer device = buffer(Memory::device);
   const Buffer plain = buffer(Memory::mapped);
+  const Stream stream(vendor());
+  auto earlier = copy_start(device.data(), plain.data(), kSize);
+  auto earlier_view = make_available(plain.data(), kSize, gpu(vendor()), use::read);
   const int error = driver().call("hipSetDevice", 99);
   ASSERT_NE(error, 0);
-  EXPECT_TRUE(copies(device, plain));
+  EXPECT_EQ(poll_to_end(earlier.value), status::ok);
+  EXPECT_EQ(earlier_view->reset(), status::ok);
+  EXPECT_TRUE(copies_every_way(device, plain));
+  EXPECT_EQ(copy_start(device.data(), plain.data(), kSize, {{}, stream.named()})->wait(),
+            status::ok);
   EXPECT_TRUE(make_available(device.data(), kSize, kCpu, use::read));
   EXPECT_TRUE(make_available(plain.data(), kSize, gpu(vendor(), 1), use::read));
   EXPECT_EQ(trim(), status::ok);
   EXPECT_EQ(driver().call("hipGetLastError"), error);
+}
+
+TEST_P(PendingError, IsNotPlantedByACopyThatIsNotReady) {
+  PTRKIND_IN_FRESH_PROCESS();
+  const Buffer device = buffer(Memory::device);
+  const Buffer pinned = buffer(Memory::pinned);
+  auto started = copy_start(device.data(), pinned.data(), kSize);
+  ASSERT_FALSE(started->test().value);
+  EXPECT_EQ(driver().call("hipPeekAtLastError"), 0);
 }
 
 PTRKIND_INSTANTIATE(PendingError, (std::vector{Vendor::hip5, Vendor::hip6, Vendor::hip7}));
@@ -274,7 +357,10 @@ TEST_F(ZeContexts, MemoryOfTwoContextsIsStagedAndNoListIsKept) {
   const Meter meter(Vendor::ze);
   ASSERT_EQ(copy(dst, src, kSize), status::ok);
   EXPECT_EQ(peek(dst, kSize), pattern(kSize, 1));
-  EXPECT_EQ(meter.read().copies, 2U);
+  poke(src, pattern(kSize, 2));
+  ASSERT_EQ(copy_by(Way::polled, dst, src, kSize), status::ok);
+  EXPECT_EQ(peek(dst, kSize), pattern(kSize, 2));
+  EXPECT_EQ(meter.read().copies, 4U);
   EXPECT_EQ(meter.read().resources_live, 0U);
 }
 

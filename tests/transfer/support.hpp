@@ -1,12 +1,14 @@
 // What the transfer tests share.
 #pragma once
 
+#include <atomic>
+#include <chrono>
 #include <cstdint>
 #include <vector>
 
-#include <ptrkind/testing/emulation.hpp>
-#include <ptrkind/testing/fixture.hpp>
 #include <ptrkind/transfer.hpp>
+
+#include "query/support.hpp"
 
 namespace ptrkind {
 
@@ -17,13 +19,18 @@ namespace testing {
 using Bytes = std::vector<std::uint8_t>;
 
 constexpr std::size_t kSize = Buffer::kDefaultSize;
-constexpr std::size_t kMiB = std::size_t{1} << 20;
 constexpr place kCpu{};
 
 inline place gpu(Vendor vendor, int device = 0) { return {from_c(backend_of(vendor)), device}; }
 
 inline bool is_hip(Vendor vendor) {
   return vendor == Vendor::hip5 || vendor == Vendor::hip6 || vendor == Vendor::hip7;
+}
+
+inline ptrkind_emulator_driver emulator_of(Vendor vendor) {
+  if (vendor == Vendor::cuda) return PTRKIND_EMULATOR_CUDA;
+  if (vendor == Vendor::ze) return PTRKIND_EMULATOR_ZE;
+  return vendor == Vendor::hsa ? PTRKIND_EMULATOR_HSA : PTRKIND_EMULATOR_HIP;
 }
 
 // A vendor that can share a process with this one.
@@ -47,20 +54,57 @@ inline void poke(void *ptr, const Bytes &bytes) {
   EXPECT_TRUE(ptrkind_emulator_poke(ptr, bytes.data(), bytes.size()));
 }
 
-// Succeeds if the copy does, and has every byte in place on return.
-inline ::testing::AssertionResult copies(const Buffer &dst, const Buffer &src, policy rules = {}) {
-  static unsigned seed = 0;
+// The three ways to carry out a copy.
+enum class Way : std::uint8_t { blocking, polled, waited_for };
+constexpr Way kEveryWay[] = {Way::blocking, Way::polled, Way::waited_for};
+
+// Fails, rather than hangs, if the copy does not move on.
+inline status poll_to_end(request &copying, int *polls = nullptr) {
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(60);
+  while (std::chrono::steady_clock::now() < deadline) {
+    const result<bool> tested = copying.test();
+    if (polls != nullptr) ++*polls;
+    if (tested.value) return tested.status;
+  }
+  ADD_FAILURE() << "the copy does not end";
+  return status::limit;
+}
+
+inline status copy_by(Way way, void *dst, const void *src, std::size_t size, policy rules = {},
+                      std::int32_t *code = nullptr) {
+  if (way == Way::blocking) return copy(dst, src, size, rules, code);
+  auto started = copy_start(dst, src, size, {rules});
+  const status ended = way == Way::polled ? poll_to_end(started.value) : started->wait();
+  EXPECT_TRUE(started || ended == started.status);
+  if (code != nullptr) *code = started->vendor_code();
+  return ended;
+}
+
+// Succeeds if the copy does, and has every byte in place at its end.
+inline ::testing::AssertionResult copies(const Buffer &dst, const Buffer &src, policy rules = {},
+                                         Way way = Way::blocking) {
+  static std::atomic<unsigned> seed{0};
   const Bytes bytes = pattern(src.size(), ++seed);
   poke(src.data(), bytes);
   std::int32_t code = 0;
-  const status result = copy(dst.data(), src.data(), src.size(), rules, &code);
+  const status result = copy_by(way, dst.data(), src.data(), src.size(), rules, &code);
   if (result == status::ok && peek(dst.data(), src.size()) == bytes) {
     return ::testing::AssertionSuccess();
   }
   return ::testing::AssertionFailure()
          << name_of(src.memory_case()) << " (" << describe(src.truth().attr) << ") to "
-         << name_of(dst.memory_case()) << " (" << describe(dst.truth().attr)
-         << "): " << (result == status::ok ? "wrong bytes" : text(result)) << ", code " << code;
+         << name_of(dst.memory_case()) << " (" << describe(dst.truth().attr) << "), way "
+         << static_cast<int>(way) << ": " << (result == status::ok ? "wrong bytes" : text(result))
+         << ", code " << code;
+}
+
+inline ::testing::AssertionResult copies_every_way(const Buffer &dst, const Buffer &src,
+                                                   policy rules = {}) {
+  for (const Way way : kEveryWay) {
+    ::testing::AssertionResult result = copies(dst, src, rules, way);
+    if (!result) return result;
+  }
+  return ::testing::AssertionSuccess();
 }
 
 // Lets `device` use the memory of `owner`. Level Zero has no such call.

@@ -198,6 +198,13 @@ bool aliases_by_default(Machine machine, Vendor vendor, const char *mode) {
   const Buffer plain(vendor, Memory::heap);
   const auto made = make_available(plain.data(), kSize, gpu(vendor), use::read);
   EXPECT_EQ(made.status, status::ok);
+  // Without a policy, the planners assume what make_available does.
+  const route between = query_route(plain.data(), gpu(vendor)).value;
+  EXPECT_EQ(plan_view(plain.truth().attr, gpu(vendor), between, use::read)->aliases,
+            made->aliases());
+  EXPECT_EQ(is_zero_copy(between.capabilities), made->aliases());
+  EXPECT_EQ(plan_variable(variable::ordinary, between.capabilities)->uses_host_address,
+            made->aliases());
   return made->aliases();
 }
 

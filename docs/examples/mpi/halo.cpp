@@ -1,5 +1,6 @@
-// An ordinary MPI program that hands GPU buffers straight to MPI: a halo exchange and an in-place
-// sum, for every pair of memory kinds on two ranks. ptrkind::testing only supplies the memory.
+// An ordinary MPI program that hands GPU buffers straight to MPI: a halo exchange, an in-place
+// sum and a strided exchange, for every pair of memory kinds on two ranks. ptrkind::testing only
+// supplies the memory.
 //
 //   mpiexec -n 2 halo cuda|hip5|hip6|hip7|hsa|ze
 #include <mpi.h>
@@ -60,7 +61,20 @@ bool exchange_and_sum(Vendor vendor, Memory memory, int rank, size_t width) {
                 MPI_COMM_WORLD);
   const Field addend = field_after_exchange(other, width);
   for (size_t i = 0; i < expected.size(); ++i) expected[i] += addend[i];
-  return exchanged && buffer.read() == bytes_of(expected);
+  const bool summed = buffer.read() == bytes_of(expected);
+
+  // A datatype with gaps: the second column goes into the first.
+  Buffer copy(vendor, memory, buffer.size(), rank);
+  MPI_Datatype column = MPI_DATATYPE_NULL;
+  MPI_Type_vector(kRows, 1, count, MPI_DOUBLE, &column);
+  MPI_Type_commit(&column);
+  MPI_Allreduce(field, copy.data(), static_cast<int>(kRows) * count, MPI_DOUBLE, MPI_MAX,
+                MPI_COMM_WORLD);
+  MPI_Sendrecv(field + 1, 1, column, other, 2, copy.data(), 1, column, other, 2, MPI_COMM_WORLD,
+               MPI_STATUS_IGNORE);
+  MPI_Type_free(&column);
+  for (size_t row = 0; row < kRows; ++row) expected[row * width] = expected[row * width + 1];
+  return exchanged && summed && copy.read() == bytes_of(expected);
 }
 
 int count_failures(Vendor vendor, int rank) {
@@ -72,7 +86,7 @@ int count_failures(Vendor vendor, int rank) {
       if (rank == 0) std::printf("%s with %s\n", name_of(first), name_of(second));
       std::fflush(stdout);
       // MPI moves small and large messages in different ways.
-      for (const size_t width : {size_t{1}, size_t{32768}}) {
+      for (const size_t width : {size_t{2}, size_t{20001}}) {
         if (exchange_and_sum(vendor, rank == 0 ? first : second, rank, width)) continue;
         std::printf("rank %d has wrong data in rows of %zu\n", rank, width);
         ++failures;

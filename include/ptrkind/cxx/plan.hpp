@@ -11,6 +11,24 @@
 
 namespace ptrkind {
 
+namespace detail {
+
+// The planners need no library, so this is null in a program that links none.
+static ptrkind_policy linked_default_policy() __attribute__((weakref("ptrkind_default_policy")));
+
+// What a planner assumes without a policy: the same as make_available. A constant expression cannot
+// read PTRKIND_UNIFIED_MEMORY, and gets the zeroed one.
+constexpr policy implied_policy() noexcept {
+#ifndef __CUDA_ARCH__
+  if (!__builtin_is_constant_evaluated() && linked_default_policy != nullptr) {
+    return from_c(linked_default_policy());
+  }
+#endif
+  return {};
+}
+
+}  // namespace detail
+
 // `place{}` is the CPU.
 struct place {
   ptrkind::backend backend = ptrkind::backend::host;
@@ -79,12 +97,13 @@ struct view_plan {
 };
 
 constexpr result<view_plan> plan_view(attr buffer, place at, route between, use purpose,
-                                      policy rules = {}) noexcept {
+                                      policy rules = detail::implied_policy()) noexcept {
   const ptrkind_view_plan c = ptrkind_plan_view(buffer, at, between, to_c(purpose), rules);
   return {from_c(c.status), {c.aliases, c.prefetch, c.copy_in}};
 }
 
-[[nodiscard]] constexpr bool is_zero_copy(capability device, policy rules = {}) noexcept {
+[[nodiscard]] constexpr bool is_zero_copy(capability device,
+                                          policy rules = detail::implied_policy()) noexcept {
   return ptrkind_is_zero_copy(to_c(device), rules);
 }
 
@@ -96,7 +115,7 @@ struct variable_plan {
 };
 
 constexpr result<variable_plan> plan_variable(variable declared, capability device,
-                                              policy rules = {}) noexcept {
+                                              policy rules = detail::implied_policy()) noexcept {
   const ptrkind_variable_plan c = ptrkind_plan_variable(to_c(declared), to_c(device), rules);
   return {from_c(c.status), {c.uses_host_address}};
 }

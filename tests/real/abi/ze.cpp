@@ -95,6 +95,18 @@ namespace ptrkind::transfer::ze {
 PTRKIND_ZE_TRANSFER_CONSTANTS(CHECK_CONSTANT)
 PTRKIND_ZE_TRANSFER_REQUIRED(CHECK_PROTOTYPE)
 
+CHECK_SIZE(QueueGroup, ze_command_queue_group_properties_t)
+CHECK_MEMBER(QueueGroup, flags, ze_command_queue_group_properties_t, flags)
+
+CHECK_SIZE(EventPoolDescription, ze_event_pool_desc_t)
+CHECK_MEMBER(EventPoolDescription, flags, ze_event_pool_desc_t, flags)
+CHECK_MEMBER(EventPoolDescription, count, ze_event_pool_desc_t, count)
+
+CHECK_SIZE(EventDescription, ze_event_desc_t)
+CHECK_MEMBER(EventDescription, index, ze_event_desc_t, index)
+CHECK_MEMBER(EventDescription, signal, ze_event_desc_t, signal)
+CHECK_MEMBER(EventDescription, wait, ze_event_desc_t, wait)
+
 CHECK_SIZE(DeviceMemoryDescription, ze_device_mem_alloc_desc_t)
 CHECK_MEMBER(DeviceMemoryDescription, stype, ze_device_mem_alloc_desc_t, stype)
 CHECK_MEMBER(DeviceMemoryDescription, next, ze_device_mem_alloc_desc_t, pNext)

@@ -364,6 +364,11 @@ int zeVirtualMemGetAccessAttribute(Resource *context, const void *ptr, size_t /*
     if (access == nullptr || extent == nullptr) return kInvalidPointer;
     if (emulated_release().intel == 22) return kUnsupportedFeature;
     const Allocation *mapping = look_up(context, ptr);
+    if (const Block *reservation = find_reservation(kZe, to_address(ptr));
+        mapping == nullptr && reservation != nullptr) {
+      *access = kAccessNone;
+      return put(extent, reservation->size);
+    }
     if (mapping == nullptr || mapping->origin != Origin::kVirtual) return kInvalidArgument;
     *access = (mapping->access & kAllDevices) != 0 ? kAccessReadWrite : kAccessNone;
     return put(extent, mapping->base + mapping->size - to_address(ptr));

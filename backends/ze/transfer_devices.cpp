@@ -1,0 +1,71 @@
+#include "ze/transfer_devices.hpp"
+
+#include <iterator>
+
+namespace ptrkind::transfer::ze {
+namespace {
+
+Registry<Api> apis;
+Registry<Device> devices;                    // by ordinal
+Registry<std::atomic<void *>> own_contexts;  // by driver
+
+// On an engine that computes, a copy would wait for the application's kernel.
+int find_copy_engine(Device &device) {
+  QueueGroup groups[16];
+  for (QueueGroup &group : groups) group = {kStypeQueueGroup, nullptr, 0, 0, 0};
+  uint32_t count = std::size(groups);
+  const int code =
+      device.api->zeDeviceGetCommandQueueGroupProperties(device.handle, &count, groups);
+  for (uint32_t index = 0; code == 0 && index < count && index < std::size(groups); ++index) {
+    if ((groups[index].flags & (kGroupCopies | kGroupComputes)) != kGroupCopies) continue;
+    device.queue_group = index;
+    break;
+  }
+  return code;
+}
+
+}  // namespace
+
+bool Api::find(Api &api, void *library, const ptrkind_backend_info & /*info*/) {
+  bool complete = true;
+  PTRKIND_ZE_TRANSFER_REQUIRED(PTRKIND_FIND_REQUIRED)
+  return complete;
+}
+
+Outcome find_api(uint32_t runtime, Api *&out) { return bind(apis, runtime, out); }
+
+Outcome find_device(uint32_t runtime, int32_t ordinal, Device *&out) {
+  return devices.find_or_add(runtime, static_cast<uintptr_t>(ordinal), out, [&](Device &device) {
+    Api *api = nullptr;
+    if (const Outcome bound = find_api(runtime, api); bound.failed()) return bound;
+    ptrkind_device_info info;
+    const ptrkind_status status = ptrkind_query_runtime_device(runtime, ordinal, &info);
+    if (status != PTRKIND_OK) return Outcome{status};
+    if (info.device_handle == nullptr || info.driver_handle == nullptr) {
+      return Outcome{PTRKIND_ERROR_NO_SUCH_DEVICE};
+    }
+    device.api = api;
+    device.runtime = runtime;
+    device.handle = info.device_handle;
+    device.driver = info.driver_handle;
+    device.root = info.root;
+    return check(find_copy_engine(device));
+  });
+}
+
+Outcome find_own_context(const Device &device, void *&out) {
+  std::atomic<void *> *own = nullptr;
+  const Outcome found =
+      own_contexts.find_or_add(device.runtime, os::address_of(device.driver), own);
+  if (found.failed()) return found;
+  out = *own;
+  if (out != nullptr) return {};
+  const ContextDescription desc;
+  void *made = nullptr;
+  if (const int code = device.api->zeContextCreate(device.driver, &desc, &made)) return check(code);
+  if (!own->compare_exchange_strong(out, made)) return check(device.api->zeContextDestroy(made));
+  out = made;
+  return {};
+}
+
+}  // namespace ptrkind::transfer::ze

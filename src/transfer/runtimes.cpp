@@ -1,0 +1,118 @@
+#include "transfer/runtimes.hpp"
+
+#include <pthread.h>
+
+#include <atomic>
+
+namespace ptrkind::transfer {
+namespace {
+
+std::atomic<uint32_t> forks;
+
+// For each backend. Bit n: runtime n has been active. Bit 0: the default one is among them.
+std::atomic<uint64_t> active_runtimes[PTRKIND_BACKEND_OTHER];
+
+// For each backend and device, the load count at which it was noted, above the runtime's number.
+constexpr unsigned kRuntimeBits = 8;
+constexpr uint64_t kForGood = UINT64_MAX >> kRuntimeBits;
+std::atomic<uint64_t> owners[PTRKIND_BACKEND_OTHER][kMaxPeers];
+
+// Null for memory whose attr does not come from a driver, or leaves open who must copy it.
+std::atomic<uint64_t> *owner_of(ptrkind_attr attr) {
+  const bool is_plain = (attr.flags & ~PTRKIND_FLAG_CPU_MAPPED) == 0;
+  if (!is_plain || operations_of(attr.backend) == nullptr) return nullptr;
+  return attr.device >= 0 && attr.device < kMaxPeers ? &owners[attr.backend][attr.device] : nullptr;
+}
+
+bool is_only_copy(ptrkind_backend backend, uint32_t runtime) {
+  for (uint32_t other = 1; other <= PTRKIND_MAX_RUNTIMES; ++other) {
+    if (other == runtime) continue;
+    ptrkind_backend_info info;
+    const ptrkind_status status = ptrkind_query_runtime(other, &info);
+    if (status == PTRKIND_ERROR_NOT_FOUND) continue;
+    if (status != PTRKIND_OK || info.backend == backend) return false;
+  }
+  return true;
+}
+
+void enter_child() {
+  ++forks;
+  for (std::atomic<uint64_t> &active : active_runtimes) active = 0;
+  for (auto &of_backend : owners) {
+    for (std::atomic<uint64_t> &owner : of_backend) {
+      if (owner != 0) owner = 0;
+    }
+  }
+}
+
+__attribute__((constructor)) void watch_forks() { pthread_atfork(nullptr, nullptr, enter_child); }
+
+}  // namespace
+
+uint32_t fork_count() { return forks.load(std::memory_order_relaxed); }
+
+Outcome check_alive(uint32_t runtime) {
+  ptrkind_backend_info info;
+  const ptrkind_status status = ptrkind_query_runtime(runtime, &info);
+  if (status != PTRKIND_OK || info.state == PTRKIND_STATE_ACTIVE) return {status};
+  // A driver that was active and no longer claims to be has shut down.
+  if (info.state != PTRKIND_STATE_FAILED) return {PTRKIND_ERROR_SHUT_DOWN};
+  return {info.failure, info.vendor_code};
+}
+
+Outcome find_default_runtime(ptrkind_backend backend, uint32_t &out) {
+  ptrkind_backend_info info;
+  const ptrkind_status status = ptrkind_query_backend(backend, &info);
+  out = status == PTRKIND_OK && info.state == PTRKIND_STATE_ACTIVE ? info.runtime : 0;
+  if (status != PTRKIND_OK || info.state != PTRKIND_STATE_FAILED) return {status};
+  return {info.failure, info.vendor_code};
+}
+
+void note_active(ptrkind_backend backend, uint32_t runtime) {
+  const uint64_t bit = uint64_t{1} << runtime;
+  if ((active_runtimes[backend] & bit) == 0) active_runtimes[backend] |= bit;
+}
+
+bool is_unmapped_reservation(const void *ptr) {
+  for (uint8_t id = 1; id < PTRKIND_BACKEND_OTHER; ++id) {
+    // NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange): the gap is for new vendors
+    const auto backend = static_cast<ptrkind_backend>(id);
+    const Operations *operations = operations_of(backend);
+    if (operations == nullptr || operations->is_reserved == nullptr) continue;
+    uint32_t runtime = 0;
+    if ((active_runtimes[id] & 1) == 0) (void)find_default_runtime(backend, runtime);
+    if (runtime != 0) active_runtimes[id] |= uint64_t{1} << runtime | 1;
+    for (uint64_t rest = active_runtimes[id] & ~uint64_t{1}; rest != 0; rest &= rest - 1) {
+      if (operations->is_reserved(static_cast<uint32_t>(__builtin_ctzll(rest)), ptr)) return true;
+    }
+  }
+  return false;
+}
+
+uint32_t recall_owner(ptrkind_attr attr) {
+  const std::atomic<uint64_t> *owner = owner_of(attr);
+  const uint64_t noted = owner == nullptr ? 0 : owner->load();
+  const uint64_t count = noted >> kRuntimeBits;
+  const bool holds = count == kForGood || count == ptrkind_detail_load_count();
+  return holds ? static_cast<uint8_t>(noted) : 0;
+}
+
+void note_owner(const ptrkind_allocation &allocation) {
+  std::atomic<uint64_t> *owner = owner_of(allocation.attr);
+  if (owner == nullptr || allocation.runtime == 0) return;
+  if (operations_of(allocation.attr.backend)->has_global_ordinals) {
+    if (allocation.context == nullptr) *owner = kForGood << kRuntimeBits | allocation.runtime;
+    return;
+  }
+  // The count rises while a library is still being mapped, before it can be listed. That the proof
+  // holds at this count shows that libptrkind has seen them all.
+  const uint64_t count = ptrkind_detail_load_count();
+  if (count == *owner >> kRuntimeBits ||
+      count != PTRKIND_DETAIL_LOAD(ptrkind_shortcuts.proof_is_host_at)) {
+    return;
+  }
+  const bool is_alone = is_only_copy(allocation.attr.backend, allocation.runtime);
+  *owner = count << kRuntimeBits | (is_alone ? allocation.runtime : 0);
+}
+
+}  // namespace ptrkind::transfer

@@ -1,0 +1,28 @@
+// Which loaded runtime a copy goes to, and whether it may be entered.
+#pragma once
+
+#include "transfer_backend.hpp"
+
+namespace ptrkind::transfer {
+
+// What was begun at another count is an ancestor's, whose drivers this process must not enter.
+uint32_t fork_count();
+
+// OK if the driver may be entered: not after a fork or its shutdown.
+Outcome check_alive(uint32_t runtime);
+
+// The one that ptrkind_query_backend describes. 0 if it is not active.
+Outcome find_default_runtime(ptrkind_backend backend, uint32_t &out);
+
+// Of an address that reads as plain host memory. It asks each vendor's default runtime, and any
+// other that has been noted.
+bool is_unmapped_reservation(const void *ptr);
+void note_active(ptrkind_backend backend, uint32_t runtime);
+
+// An attr names no runtime, but mostly only one can be meant. 0 if the pointer has to be asked.
+uint32_t recall_owner(ptrkind_attr attr);
+
+// Lets recall_owner answer for memory like this, where it can.
+void note_owner(const ptrkind_allocation &allocation);
+
+}  // namespace ptrkind::transfer

@@ -1,0 +1,245 @@
+// Start, test, wait and abandon. copy_test.cpp has every pair of kinds.
+#include <algorithm>
+#include <thread>
+
+#include "transfer/support.hpp"
+
+namespace ptrkind::testing {
+namespace {
+
+constexpr std::size_t kChunk = 4 * kMiB;
+
+using Request = VendorTest;
+
+// How many of the chunks have their first byte in place.
+std::size_t chunks_arrived(const Buffer &dst) {
+  std::size_t count = 0;
+  for (std::size_t at = 0; at < dst.size(); at += kChunk) count += peek(dst.at(at), 1)[0];
+  return count;
+}
+
+TEST_P(Request, AStagedCopyMovesOnByAChunkAtEachPoll) {
+  PTRKIND_IN_FRESH_PROCESS();
+  constexpr std::size_t kChunks = 5;
+  const Buffer device = buffer(Memory::device, (kChunks - 1) * kChunk + 5);
+  const Buffer host = buffer(Memory::mapped, device.size());
+  const Buffer foreign(other_than(vendor()), Memory::device, device.size());
+  const Bytes bytes(device.size(), 1);
+  poke(host.data(), bytes);
+  for (const auto &[dst, src] :
+       {std::pair{&device, &host}, std::pair{&foreign, &device}, std::pair{&host, &device}}) {
+    poke(dst->data(), Bytes(dst->size(), 0));
+    auto started = copy_start(dst->data(), src->data(), src->size());
+    EXPECT_LE(chunks_arrived(*dst), 1U);
+    std::size_t polls = 0;
+    for (bool done = false; !done; ++polls) {
+      ASSERT_LT(polls, 6 * kChunks);
+      const result<bool> tested = started->test();
+      ASSERT_EQ(tested.status, status::ok);
+      ASSERT_LE(chunks_arrived(*dst), polls + 2);
+      done = tested.value;
+    }
+    EXPECT_GE(polls, kChunks - 1);
+    EXPECT_TRUE(peek(dst->data(), dst->size()) == bytes);
+  }
+}
+
+TEST_P(Request, ChunksArriveInTheirPlaces) {
+  PTRKIND_IN_FRESH_PROCESS();
+  const Buffer device = buffer(Memory::device, 3 * kChunk + 5);
+  const Buffer host = buffer(Memory::mapped, device.size());
+  const Buffer foreign(other_than(vendor()), Memory::device, device.size());
+  for (const Way way : {Way::polled, Way::waited_for}) {
+    EXPECT_TRUE(copies(device, host, {}, way));
+    EXPECT_TRUE(copies(host, device, {}, way));
+    EXPECT_TRUE(copies(foreign, device, {}, way));
+  }
+}
+
+TEST_P(Request, HundredsAreInFlightAndEndInAnyOrder) {
+  PTRKIND_IN_FRESH_PROCESS();
+  constexpr std::size_t kCount = 600;
+  constexpr std::size_t kPart = 64;
+  const Buffer device = filled(buffer(Memory::device, kCount * kPart), 1);
+  const Buffer host = buffer(Memory::mapped, device.size());
+  std::vector<request> requests;
+  for (std::size_t at = 0; at < device.size(); at += kPart) {
+    requests.push_back(copy_start(host.at(at), device.at(at), kPart).value);
+  }
+  std::reverse(requests.begin(), requests.end());
+  for (request &each : requests) ASSERT_EQ(poll_to_end(each), status::ok);
+  EXPECT_THAT(host, HoldsPattern(1));
+}
+
+TEST_P(Request, MayEndOnAnotherThreadWhileOthersCopy) {
+  PTRKIND_IN_FRESH_PROCESS();
+  driver();
+  std::vector<std::thread> threads;
+  for (unsigned seed = 0; seed < 4; ++seed) {
+    threads.emplace_back([seed] {
+      const Buffer device = filled(buffer(Memory::device), seed);
+      const Buffer host = buffer(Memory::mapped);
+      auto started = copy_start(host.data(), device.data(), kSize);
+      std::thread([&] { EXPECT_EQ(started->wait(), status::ok); }).join();
+      EXPECT_THAT(host, HoldsPattern(seed));
+      for (int round = 0; round < 20; ++round) EXPECT_TRUE(copies_every_way(device, host));
+    });
+  }
+  for (std::thread &thread : threads) thread.join();
+}
+
+TEST_P(Request, OneThatIsAbandonedAtAnyPointLeaksAndWritesNothingMore) {
+  PTRKIND_IN_FRESH_PROCESS();
+  const Buffer src = buffer(Memory::device, 2 * kChunk + 5);
+  const Buffer dst(other_than(vendor()), Memory::device, src.size());
+  ASSERT_TRUE(copies(dst, src, {}, Way::polled));
+  ASSERT_TRUE(copies(dst, src, {}, Way::waited_for));
+  ASSERT_EQ(trim(), status::ok);
+  for (int polls = 0; polls < 8; ++polls) {
+    const Meter meters[] = {Meter(vendor()), Meter(other_than(vendor()))};
+    {
+      auto started = copy_start(dst.data(), src.data(), src.size());
+      for (int poll = 0; poll < polls; ++poll) ASSERT_TRUE(started->test());
+    }
+    ASSERT_EQ(trim(), status::ok);
+    for (const Meter &meter : meters) {
+      EXPECT_EQ(meter.read().copies_pending, 0U);
+      EXPECT_EQ(meter.read().resources_live, 0U);
+      EXPECT_EQ(meter.read().pinned_bytes_live, 0U);
+    }
+  }
+}
+
+TEST_P(Request, AWarmOneMakesNothingInTheDriver) {
+  PTRKIND_IN_FRESH_PROCESS();
+  const Buffer device = buffer(Memory::device);
+  const Buffer host = buffer(Memory::mapped);
+  ASSERT_TRUE(copies_every_way(device, host));
+  ASSERT_TRUE(copies_every_way(host, device));
+  const Meter meter(vendor());
+  auto started = copy_start(device.data(), host.data(), kSize);
+  EXPECT_EQ(meter.read().resources_live, 0U);
+  EXPECT_EQ(started->wait(), status::ok);
+  EXPECT_TRUE(copies_every_way(host, device));
+  EXPECT_EQ(meter.read().allocations, 0U);
+  EXPECT_EQ(meter.read().pin_calls, 0U);
+}
+
+PTRKIND_INSTANTIATE(Request, (std::vector{Vendor::cuda, Vendor::hip6, Vendor::hsa, Vendor::ze}));
+
+using GivenAttrs = VendorTest;
+
+TEST_P(GivenAttrs, AreNotAskedForAgain) {
+  PTRKIND_IN_FRESH_PROCESS();
+  const Buffer device = filled(buffer(Memory::device), 1);
+  const Buffer host = buffer(Memory::mapped);
+  const copy_options options{{}, {}, attr_at(host.data()), attr_at(device.data())};
+  const auto calls_for = [&](const copy_options &given) {
+    const std::uint64_t before = driver_calls();
+    EXPECT_EQ(copy_start(host.data(), device.data(), kSize, given)->wait(), status::ok);
+    return driver_calls() - before;
+  };
+  if (vendor() == Vendor::cuda) driver().check("cuCtxSetCurrent", driver().context(0));
+  calls_for(options);  // The first finds out which runtime is meant.
+  EXPECT_THAT(host, HoldsPattern(1));
+  EXPECT_LT(calls_for(options), calls_for({}));
+  if (is_hip(vendor())) return;  // It must still be asked whether HIP or only HSA knows the memory.
+  const Fault query(
+      vendor(), vendor() == Vendor::cuda ? "cuPointerGetAttributes" : "zeMemGetAllocProperties");
+  calls_for(options);
+  EXPECT_FALSE(query.struck());
+}
+
+TEST_P(GivenAttrs, ServeEveryPairOfKinds) {
+  PTRKIND_IN_FRESH_PROCESS();
+  std::vector<Buffer> buffers;
+  for (const Memory memory : every_memory(vendor()))
+    buffers.emplace_back(vendor(), memory, kSize, 1);
+  unsigned seed = 0;
+  for (const Buffer &dst : buffers) {
+    for (const Buffer &src : buffers) {
+      if (&dst == &src) continue;
+      poke(src.data(), pattern(kSize, ++seed));
+      const copy_options options{{}, {}, attr_at(dst.data()), attr_at(src.data())};
+      EXPECT_EQ(copy_start(dst.data(), src.data(), kSize, options)->wait(), status::ok);
+      EXPECT_EQ(peek(dst.data(), kSize), pattern(kSize, seed))
+          << name_of(src.memory_case()) << " to " << name_of(dst.memory_case());
+    }
+  }
+}
+
+PTRKIND_INSTANTIATE(GivenAttrs, gpu_vendors());
+
+TEST(RequestInC, AHostCopyIsCompleteAtOnce) {
+  char text[] = "abcdef";
+  ptrkind_request started;
+  bool done = false;
+  EXPECT_OK(ptrkind_copy_start(text + 1, text, 4, nullptr, &started));
+  EXPECT_STREQ(text, "aabcdf");
+  EXPECT_OK(ptrkind_copy_test(&started, &done));
+  EXPECT_TRUE(done);
+  EXPECT_OK(ptrkind_copy_wait(&started));
+  EXPECT_OK(ptrkind_copy_abandon(&started));
+}
+
+TEST(RequestInC, AFailureStaysWithTheRequest) {
+  PTRKIND_IN_FRESH_PROCESS();
+  const Buffer device(Vendor::cuda, Memory::device);
+  const Buffer pinned(Vendor::cuda, Memory::pinned);
+  ptrkind_request started;
+  ASSERT_OK(ptrkind_copy_start(pinned.data(), device.data(), kSize, nullptr, &started));
+  const DriverState sticky(Vendor::cuda, PTRKIND_EMULATOR_STICKY_ERROR);
+  bool done = false;
+  EXPECT_EQ(ptrkind_copy_test(&started, &done), PTRKIND_ERROR_DRIVER_FAILED);
+  EXPECT_TRUE(done);
+  EXPECT_EQ(started.vendor_code, 700);
+  EXPECT_EQ(ptrkind_copy_wait(&started), PTRKIND_ERROR_DRIVER_FAILED);
+}
+
+TEST(RequestInC, AbandoningAfterTheDriversShutdownDoesNotEnterIt) {
+  PTRKIND_IN_FRESH_PROCESS();
+  const Buffer device(Vendor::cuda, Memory::device);
+  const Buffer pinned(Vendor::cuda, Memory::pinned);
+  ptrkind_request started;
+  ASSERT_OK(ptrkind_copy_start(pinned.data(), device.data(), kSize, nullptr, &started));
+  const DriverState gone(Vendor::cuda, PTRKIND_EMULATOR_SHUT_DOWN);
+  const Fault entering(Vendor::cuda, "cuCtxPushCurrent_v2");
+  EXPECT_EQ(ptrkind_copy_abandon(&started), PTRKIND_ERROR_SHUT_DOWN);
+  EXPECT_FALSE(entering.struck());
+}
+
+TEST(RequestInC, BadArgumentsAreRefused) {
+  PTRKIND_IN_FRESH_PROCESS();
+  const Buffer device(Vendor::cuda, Memory::device);
+  char byte = 0;
+  const auto refusal = [&](void *dst, std::size_t size, const copy_options &options = {}) {
+    auto started = copy_start(dst, device.data(), size, options);
+    EXPECT_EQ(started->wait(), started.status);
+    return started.status;
+  };
+  const attr plain(kind::host);
+  EXPECT_EQ(refusal(nullptr, 0), status::ok);
+  EXPECT_EQ(refusal(nullptr, 1), status::invalid_argument);
+  EXPECT_EQ(refusal(nullptr, 1, {{}, {}, plain}), status::invalid_argument);
+  EXPECT_EQ(refusal(&byte, SIZE_MAX, {{}, {}, plain, device.truth().attr}), status::range_wraps);
+  EXPECT_EQ(refusal(device.at(1), kSize), status::past_end);
+  EXPECT_EQ(refusal(device.at(1), 8), status::overlap);
+  EXPECT_EQ(refusal(&byte, 1, {{staging{9}}}), status::invalid_argument);
+  EXPECT_EQ(refusal(&byte, 1, {{}, {}, attr(kind{9})}), status::unsupported);
+  EXPECT_EQ(refusal(&byte, 1, {{}, {backend::other}}), status::invalid_argument);
+  EXPECT_EQ(refusal(&byte, 1, {{}, {backend::host, &byte}}), status::invalid_argument);
+  EXPECT_EQ(refusal(&byte, 1, {{}, {backend::hip}}), status::unavailable);
+  Driver::start(Vendor::ze);
+  EXPECT_EQ(refusal(&byte, 1, {{}, {backend::ze, &byte}}), status::invalid_argument);
+
+  ptrkind_request empty{};
+  bool done = false;
+  EXPECT_EQ(ptrkind_copy_start(&byte, &byte, 1, nullptr, nullptr), PTRKIND_ERROR_INVALID_ARGUMENT);
+  EXPECT_EQ(ptrkind_copy_test(nullptr, &done), PTRKIND_ERROR_INVALID_ARGUMENT);
+  EXPECT_EQ(ptrkind_copy_test(&empty, nullptr), PTRKIND_ERROR_INVALID_ARGUMENT);
+  EXPECT_EQ(ptrkind_copy_wait(nullptr), PTRKIND_ERROR_INVALID_ARGUMENT);
+  EXPECT_EQ(ptrkind_copy_abandon(nullptr), PTRKIND_ERROR_INVALID_ARGUMENT);
+}
+
+}  // namespace
+}  // namespace ptrkind::testing

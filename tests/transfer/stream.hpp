@@ -1,0 +1,87 @@
+// An application's own stream on device 0, made through the vendor's calls, emulated or real.
+#pragma once
+
+#include <string>
+
+#include "transfer/support.hpp"
+
+namespace ptrkind::testing {
+
+// A blocking stream, or an asynchronous immediate list. It lasts as long as the process. HSA has
+// none.
+class Stream {
+ public:
+  explicit Stream(Vendor vendor) : driver_(Driver::start(vendor)) {
+    if (vendor == Vendor::ze) {
+      constexpr int kQueueType = 0xe;
+      constexpr int kAsynchronous = 2;
+      alignas(8) const int description[10] = {kQueueType, 0, 0, 0, 0, 0, 0, kAsynchronous};
+      driver_.check("zeCommandListCreateImmediate", driver_.context(0), driver_.device_handle(0),
+                    description, &handle_);
+    } else if (vendor != Vendor::hsa) {
+      check(is_hip(vendor) ? "StreamCreateWithFlags" : "StreamCreate", &handle_, 0);
+    }
+  }
+
+  [[nodiscard]] void *handle() const { return handle_; }
+
+  [[nodiscard]] stream named() const {
+    if (handle_ == nullptr) return {};
+    return {from_c(backend_of(driver_.vendor())), handle_, driver_.context(0)};
+  }
+
+  void enqueue_copy(const Buffer &dst, const Buffer &src) const {
+    constexpr int kInferDirection = 4;
+    if (driver_.vendor() == Vendor::ze) {
+      driver_.check("zeCommandListAppendMemoryCopy", handle_, dst.data(), src.data(), src.size(),
+                    nullptr, 0, nullptr);
+    } else if (is_hip(driver_.vendor())) {
+      check("MemcpyAsync", dst.data(), src.data(), src.size(), kInferDirection, handle_);
+    } else {
+      check("MemcpyAsync", dst.data(), src.data(), src.size(), handle_);
+    }
+  }
+
+  // In the global mode, which concerns every thread.
+  void begin_capture() const {
+    check(is_hip(driver_.vendor()) ? "StreamBeginCapture" : "StreamBeginCapture_v2", handle_, 0);
+  }
+
+  // Throws if the capture was spoilt.
+  void end_capture() const {
+    void *graph = nullptr;
+    check("StreamEndCapture", handle_, &graph);
+  }
+
+ private:
+  template <class... Args>
+  void check(const std::string &name, Args... args) const {
+    if (is_hip(driver_.vendor())) return driver_.check(("hip" + name).c_str(), args...);
+    void *context = driver_.context(0);
+    driver_.check("cuCtxPushCurrent_v2", context);
+    driver_.check(("cu" + name).c_str(), args...);
+    driver_.check("cuCtxPopCurrent_v2", &context);
+  }
+
+  Driver &driver_;
+  void *handle_ = nullptr;
+};
+
+// While it lives, an emulated stream is busy, as with a long kernel. Null is the default stream.
+class Busy {
+ public:
+  Busy(Vendor vendor, const void *stream)
+      : hold_(ptrkind_emulator_hold_stream(emulator_of(vendor), stream)) {
+    EXPECT_NE(hold_, 0U);
+  }
+  Busy(const Busy &) = delete;
+  Busy &operator=(const Busy &) = delete;
+  ~Busy() { end(); }
+
+  void end() const { ptrkind_emulator_release_stream(hold_); }
+
+ private:
+  std::uint64_t hold_;
+};
+
+}  // namespace ptrkind::testing
