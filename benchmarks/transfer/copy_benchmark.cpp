@@ -4,8 +4,11 @@
 // ptrkind.
 #include <benchmark/benchmark.h>
 
+#include <algorithm>
+#include <chrono>
 #include <cstring>
 #include <set>
+#include <vector>
 
 #include <ptrkind/interop/ucm.h>
 #include <ptrkind/testing/buffer.hpp>
@@ -53,22 +56,13 @@ void copy_on_host(benchmark::State &state, const Copy &copy) {
 void host_memcpy(benchmark::State &state) {
   copy_on_host(state, [](void *dst, const void *src, size_t size) { std::memcpy(dst, src, size); });
 }
-BENCHMARK(host_memcpy)->Apply(on_heap)->Apply(on_mapping);
+BENCHMARK(host_memcpy)->Apply(on_heap)->Args({kMiB, 1});
 
 void host_ptrkind_copy(benchmark::State &state) {
   copy_on_host(state,
                [](void *dst, const void *src, size_t size) { ptrkind_copy(dst, src, size); });
 }
 BENCHMARK(host_ptrkind_copy)->Apply(on_heap)->Args({kMiB, 1});
-
-void host_ptrkind_copy_watched(benchmark::State &state) {
-  if (ptrkind_ucm_watch() != PTRKIND_OK) return state.SkipWithError("UCM cannot watch");
-  host_ptrkind_copy(state);
-  if (!ptrkind_detail_surely_cpu(buffers_for(true).data()))
-    state.SkipWithError("nothing was learnt");
-  ptrkind_ucm_unwatch();
-}
-BENCHMARK(host_ptrkind_copy_watched)->Apply(on_mapping);
 
 // The same with no driver call.
 void host_ptrkind_copy_tracked(benchmark::State &state) {
@@ -78,6 +72,58 @@ void host_ptrkind_copy_tracked(benchmark::State &state) {
   host_ptrkind_copy(state);
 }
 BENCHMARK(host_ptrkind_copy_tracked)->Args({kMiB, 1});
+
+template <class Copy>
+__attribute__((noinline)) double time_batch(void *dst, const void *src, size_t size,
+                                            const Copy &copy) {
+  const int count = size < kMiB ? 2000 : 4;
+  const auto start = std::chrono::steady_clock::now();
+  for (int i = 0; i < count; ++i) {
+    benchmark::DoNotOptimize(size);
+    copy(dst, src, size);
+    benchmark::ClobberMemory();
+  }
+  return std::chrono::duration<double, std::nano>(std::chrono::steady_clock::now() - start)
+             .count() /
+         count;
+}
+
+double median(std::vector<double> values) {
+  std::sort(values.begin(), values.end());
+  return values[values.size() / 2];
+}
+
+// Short batches take turns, so that a change in the machine's speed hits both alike.
+void paired_under_the_watch(benchmark::State &state) {
+  if (ptrkind_ucm_watch() != PTRKIND_OK) return state.SkipWithError("UCM cannot watch");
+  const auto size = static_cast<size_t>(state.range(0));
+  const Buffer &buffers = buffers_for(state.range(1) != 0);
+  void *src = buffers.data();
+  void *dst = buffers.at(size < kMiB ? 2048 : kMiB);
+  std::memset(buffers.data(), 1, buffers.size());
+  std::vector<double> bare;
+  std::vector<double> added;
+  const auto time_bare = [&] {
+    return time_batch(dst, src, size, [](auto... all) { std::memcpy(all...); });
+  };
+  const auto time_ours = [&] {
+    return time_batch(dst, src, size, [](auto... all) { ptrkind_copy(all...); });
+  };
+  time_ours();
+  const Meter meter(Vendor::cuda);
+  for ([[maybe_unused]] auto iteration : state) {
+    const double before = time_bare();
+    const double ours = (time_ours() + time_ours()) / 2;
+    bare.push_back((before + time_bare()) / 2);
+    added.push_back(ours - bare.back());
+  }
+  if (meter.read().calls != 0) state.SkipWithError("a driver was asked");
+  ptrkind_ucm_unwatch();
+  state.counters["memcpy_ns"] = median(bare);
+  state.counters["added_ns"] = median(added);
+  state.counters["added_percent"] = 100 * median(added) / median(bare);
+}
+BENCHMARK(paired_under_the_watch)->Apply(on_heap)->Apply(on_mapping)->Iterations(3001);
 
 // What `work` asks of the driver once it is warm.
 template <class Work>

@@ -7,21 +7,44 @@
 
 namespace ptrkind::transfer {
 
+PTRKIND_FAST bool likely(bool condition) { return __builtin_expect(condition, 1); }
+
 // The shortcuts hold for whole pages, so a range within one needs a single look.
-PTRKIND_FAST bool surely_cpu(uintptr_t first, uintptr_t last) {
+PTRKIND_FAST bool is_within_a_page(const void *ptr, size_t size) {
   constexpr uintptr_t kSmallestPage = 4096;
-  return ptrkind_detail_surely_cpu(os::pointer_to(first)) &&
-         (__builtin_expect((first ^ last) < kSmallestPage, 1) ||
-          ptrkind_detail_surely_cpu(os::pointer_to(last)));
+  return size <= 0 - (os::address_of(ptr) | (0 - kSmallestPage));
+}
+
+PTRKIND_FAST bool surely_cpu(const void *ptr, size_t size) {
+  const uintptr_t last = os::address_of(ptr) + (size - 1);
+  // One comparison rules out a null pointer, an empty range and a range that wraps.
+  return os::address_of(ptr) - 1 < last && ptrkind_detail_surely_cpu(ptr) &&
+         (is_within_a_page(ptr, size) || ptrkind_detail_surely_cpu(os::pointer_to(last)));
 }
 
 // Whether the shortcuts show, with no call, that both ranges are the CPU's.
 PTRKIND_FAST bool surely_memmove(const void *dst, const void *src, size_t size) {
-  const uintptr_t dst_last = os::address_of(dst) + (size - 1);
-  const uintptr_t src_last = os::address_of(src) + (size - 1);
-  // One comparison rules out a null pointer, an empty range and a range that wraps.
-  if (os::address_of(dst) - 1 >= dst_last || os::address_of(src) - 1 >= src_last) return false;
-  return surely_cpu(os::address_of(dst), dst_last) && surely_cpu(os::address_of(src), src_last);
+  return surely_cpu(dst, size) && surely_cpu(src, size);
+}
+
+// The two commonest cases of that, with each word of the shortcuts read once.
+
+PTRKIND_FAST bool are_both_in_heap(const void *dst, const void *src, size_t size) {
+  const ptrkind_detail_proof &proof = ptrkind_shortcuts.proof;
+  uintptr_t highest = 0;
+  if (__builtin_sub_overflow(os::load(*os::load(proof.heap_end)), size, &highest) ||
+      os::address_of(dst) > highest || os::address_of(src) > highest) {
+    return false;
+  }
+  const uintptr_t lowest = os::load(proof.heap_start);
+  return likely(os::address_of(dst) >= lowest) && likely(os::address_of(src) >= lowest);
+}
+
+PTRKIND_FAST bool are_both_on_ordinary_pages(const void *dst, const void *src, size_t size) {
+  const ptrkind_detail_region *regions = os::load(ptrkind_shortcuts.regions);
+  return likely(is_within_a_page(dst, size)) && likely(is_within_a_page(src, size)) &&
+         likely((ptrkind_detail_page_in(regions, dst) & PTRKIND_DETAIL_ORDINARY) != 0) &&
+         likely((ptrkind_detail_page_in(regions, src) & PTRKIND_DETAIL_ORDINARY) != 0);
 }
 
 }  // namespace ptrkind::transfer
