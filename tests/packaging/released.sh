@@ -12,15 +12,21 @@ cd released
 export CCACHE_BASEDIR=$PWD
 
 consumer=source/tests/packaging/consumer
-cmake -S source -B build -DBUILD_TESTING=OFF -DCMAKE_INSTALL_LIBDIR=lib -DCMAKE_CXX_FLAGS_RELEASE=-O1
-cmake --build build
+cmake -S source -B build -DCMAKE_INSTALL_LIBDIR=lib -DCMAKE_CXX_FLAGS_RELEASE=-O1 \
+  -DPTRKIND_TEST_EXTERNAL=OFF -DPTRKIND_TEST_FLAGS=-O0
+# The C++ API's tests call nearly every function.
+cmake --build build --target ptrkind-cli ptrkind-cxx-tests
 cmake --install build --prefix "$PWD/prefix"
 cmake -S "$consumer" -B built-then "-DCMAKE_PREFIX_PATH=$PWD/prefix" -DCMAKE_BUILD_TYPE=Release
 cmake --build built-then
 
 # An upgrade in place: the programs stay, and every library that they load is today's.
-rm -r build prefix/lib
-ln -s "$today/lib" prefix/lib
+for folder in build/lib prefix/lib; do
+  rm -r "$folder"
+  ln -s "$today/lib" "$folder"
+done
+# One case compares the bytes of a reserved field, which a release may fill.
+ctest --test-dir build/tests/cxx --output-on-failure --no-tests=error -E DescribesTheAllocation
 ctest --test-dir built-then --output-on-failure --no-tests=error
 expect_full_selftest prefix
 for vendor in hip5 hip6 hsa; do prefix/bin/ptrkind selftest --drivers=emulated "--vendor=$vendor"; done
