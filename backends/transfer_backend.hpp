@@ -54,6 +54,7 @@ struct Ticket {
   void *stream = nullptr;  // ours; null for a mark in the caller's
   void *home = nullptr;    // where the handles are kept afterwards; null: they are destroyed
   uint64_t home_id = 0;
+  const void *api = nullptr;  // where the site does not tell
 
   [[nodiscard]] bool is_open() const { return event != nullptr; }
 };

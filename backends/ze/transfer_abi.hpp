@@ -84,6 +84,7 @@ struct PeerBandwidth {  // ze_device_p2p_bandwidth_exp_properties_t
   X(kAsynchronous, ZE_COMMAND_QUEUE_MODE_ASYNCHRONOUS, 2)
 
 #define PTRKIND_ZE_TRANSFER_REQUIRED(X) \
+  X(zeDriverGet, (uint32_t *, void **)) \
   X(zeDriverGetExtensionFunctionAddress, (void *, const char *, void **)) \
   X(zeDeviceCanAccessPeer, (void *, void *, uint8_t *)) \
   X(zeDeviceGetP2PProperties, (void *, void *, PeerProperties *)) \

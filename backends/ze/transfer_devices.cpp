@@ -1,5 +1,6 @@
 #include "ze/transfer_devices.hpp"
 
+#include <algorithm>
 #include <iterator>
 
 namespace ptrkind::transfer::ze {
@@ -24,6 +25,27 @@ int find_copy_engine(Device &device) {
   return code;
 }
 
+bool lists(const Api &api, const void *driver) {
+  void *drivers[16] = {};
+  uint32_t count = std::size(drivers);
+  return api.zeDriverGet(&count, drivers) == 0 &&
+         std::find(std::begin(drivers), std::end(drivers), driver) != std::end(drivers);
+}
+
+// Ordinals are global, so the device may be another runtime's, and that may have another loader.
+const Api *find_loader(const Api &first_guess, const void *driver) {
+  for (uint32_t runtime = 1; runtime <= PTRKIND_MAX_RUNTIMES; ++runtime) {
+    ptrkind_backend_info info;
+    Api *api = nullptr;
+    if (ptrkind_query_runtime(runtime, &info) == PTRKIND_OK && info.backend == PTRKIND_BACKEND_ZE &&
+        info.state == PTRKIND_STATE_ACTIVE && !find_api(runtime, api).failed() && api != nullptr &&
+        api->zeDriverGet != first_guess.zeDriverGet && lists(*api, driver)) {
+      return api;
+    }
+  }
+  return &first_guess;
+}
+
 }  // namespace
 
 bool Api::find(Api &api, void *library, const ptrkind_backend_info & /*info*/) {
@@ -37,14 +59,14 @@ Outcome find_api(uint32_t runtime, Api *&out) { return bind(apis, runtime, out);
 Outcome find_device(uint32_t runtime, int32_t ordinal, Device *&out) {
   return devices.find_or_add(runtime, static_cast<uintptr_t>(ordinal), out, [&](Device &device) {
     Api *api = nullptr;
-    if (const Outcome bound = find_api(runtime, api); bound.failed()) return bound;
+    if (const Outcome bound = find_api(runtime, api); api == nullptr) return bound;
     ptrkind_device_info info;
     const ptrkind_status status = ptrkind_query_runtime_device(runtime, ordinal, &info);
     if (status != PTRKIND_OK) return Outcome{status};
     if (info.device_handle == nullptr || info.driver_handle == nullptr) {
       return Outcome{PTRKIND_ERROR_NO_SUCH_DEVICE};
     }
-    device.api = api;
+    device.api = find_loader(*api, info.driver_handle);
     device.runtime = runtime;
     device.handle = info.device_handle;
     device.driver = info.driver_handle;

@@ -91,7 +91,7 @@ int open(const Api &api, const Site &site, void *context, Device *home, Ticket &
          const Append &append) {
   Event event;
   if (const int code = take_event(api, context, home, event)) return code;
-  ticket = {site, event.handle, event.pool, nullptr, home, 0};
+  ticket = {site, event.handle, event.pool, nullptr, home, 0, &api};
   const int code = append(event.handle);
   return code == 0 ? 0 : first_failure(code, close(api, ticket));
 }
@@ -132,8 +132,7 @@ Outcome mark(const Site &site, void *list, Ticket &ticket) {
 
 // An event cannot be destroyed before it is signalled, so even a mark is waited for.
 Outcome finish(Ticket &ticket, Wait wait) {
-  Api *api = nullptr;
-  if (const Outcome found = find_api(ticket.site.runtime, api); found.failed()) return found;
+  const auto *api = static_cast<const Api *>(ticket.api);
   const int code = wait == Wait::no ? api->zeEventQueryStatus(ticket.event)
                                     : api->zeEventHostSynchronize(ticket.event, kForever);
   if (code == kNotReady && wait == Wait::no) return {};

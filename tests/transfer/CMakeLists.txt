@@ -4,10 +4,12 @@ ptrkind_add_test(transfer_test LIBRARIES ptrkind::transfer query_support
 ptrkind_add_test(transfer_loader_test SOURCES loader_test.cpp
   LIBRARIES ptrkind::transfer ${CMAKE_DL_LIBS})
 set_target_properties(transfer_loader_test PROPERTIES ENABLE_EXPORTS ON)
-add_dependencies(transfer_loader_test plain_plugin ptrkind-emulated-cuda ptrkind-emulated-hip7)
+add_dependencies(transfer_loader_test plain_plugin ptrkind-emulated-cuda ptrkind-emulated-hip7
+  ptrkind-emulated-ze-loader)
 target_compile_definitions(transfer_loader_test PRIVATE PLUGIN="$<TARGET_FILE:plain_plugin>"
   CORE="$<TARGET_FILE:ptrkind-emulator>" CUDA="$<TARGET_FILE:ptrkind-emulated-cuda>"
-  HSA="$<TARGET_FILE:ptrkind-emulated-hsa>" HIP="$<TARGET_FILE:ptrkind-emulated-hip7>")
+  HSA="$<TARGET_FILE:ptrkind-emulated-hsa>" HIP="$<TARGET_FILE:ptrkind-emulated-hip7>"
+  ZE="$<TARGET_FILE:ptrkind-emulated-ze-loader>")
 ptrkind_add_test(large_copy_test SOURCES large_copy_test.cpp
   LIBRARIES ptrkind::transfer query_support LABEL external)
 

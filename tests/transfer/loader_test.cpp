@@ -14,6 +14,7 @@
 #include <sstream>
 #include <vector>
 
+#include <ptrkind/testing/emulator.h>
 #include <ptrkind/transfer.hpp>
 
 extern "C" {
@@ -26,47 +27,70 @@ namespace {
 using Bytes = std::vector<std::uint8_t>;
 constexpr std::size_t kSize = 4096;
 
-// An emulated CUDA, or HIP on its HSA, with the emulators' core, all under names that end in
-// `mark`.
+// An emulated CUDA, HIP on its HSA, or self-contained Level Zero, with the emulators' core,
+// all under names that end in `mark`.
 class Runtime {
  public:
   Runtime(backend vendor, char mark) : vendor_(vendor), mark_(mark) {
     open(CORE);
     if (vendor == backend::hip) open(HSA);
-    library_ = open(vendor == backend::hip ? HIP : CUDA);
-    if (vendor == backend::hip) return;
-    void *context = nullptr;
-    call("cuInit", 0);
-    call("cuCtxCreate_v2", &context, 0, 0);
+    library_ = open(vendor == backend::hip ? HIP : vendor == backend::ze ? ZE : CUDA);
+    if (vendor == backend::cuda) {
+      call("cuInit", 0);
+      call("cuCtxCreate_v2", &context_, 0, 0);
+    } else if (vendor == backend::ze) {
+      constexpr std::uint64_t kContextDescription[] = {0xd, 0, 0};
+      std::uint32_t count = 1;
+      void *driver = nullptr;
+      call("zeInit", 0);
+      call("zeDriverGet", &count, &driver);
+      call("zeDeviceGet", driver, &count, &device_);
+      call("zeContextCreate", driver, kContextDescription, &context_);
+    }
   }
 
   [[nodiscard]] void *allocate() const {
+    constexpr std::uint64_t kMemoryDescription[] = {0x15, 0, 0};
     void *memory = nullptr;
-    call(vendor_ == backend::hip ? "hipMalloc" : "cuMemAlloc_v2", &memory, kSize);
+    if (vendor_ == backend::ze) {
+      call("zeMemAllocDevice", context_, kMemoryDescription, kSize, std::size_t{0}, device_,
+           &memory);
+    } else {
+      call(vendor_ == backend::hip ? "hipMalloc" : "cuMemAlloc_v2", &memory, kSize);
+    }
     return memory;
   }
 
   [[nodiscard]] Bytes read(const void *memory) const {
-    constexpr int kInferDirection = 4;
     Bytes bytes(kSize);
-    if (vendor_ == backend::hip) call("hipMemcpy", bytes.data(), memory, kSize, kInferDirection);
-    if (vendor_ == backend::cuda) call("cuMemcpy", bytes.data(), memory, kSize);
+    const auto peek = reinterpret_cast<decltype(&ptrkind_emulator_peek)>(
+        dlsym(library_, "ptrkind_emulator_peek"));
+    EXPECT_TRUE(peek(bytes.data(), memory, kSize));
     return bytes;
   }
 
   [[nodiscard]] stream make_stream() const {
-    stream made{vendor_};
-    call(vendor_ == backend::hip ? "hipStreamCreateWithFlags" : "cuStreamCreate", &made.handle, 0);
+    constexpr std::uint64_t kQueueDescription[] = {0xe, 0, 0, 0, 0};
+    stream made{vendor_, nullptr, context_};
+    if (vendor_ == backend::ze) {
+      call("zeCommandListCreateImmediate", context_, device_, kQueueDescription, &made.handle);
+    } else {
+      call(vendor_ == backend::hip ? "hipStreamCreateWithFlags" : "cuStreamCreate", &made.handle,
+           0);
+    }
     return made;
   }
 
  private:
-  // Each is as long as the old one.
+  // None is longer than the old one.
   [[nodiscard]] std::map<std::string, std::string> new_names() const {
     const std::string mark(1, mark_);
     return {{"libptrkind-emulator.so", "libptrkind-emulato" + mark + ".so"},
             {"libcuda.so.1", "libcuda-" + mark + ".so"},
             {"libhsa-runtime64.so.1", "libhsa-runtime64-" + mark + ".so"},
+            {"libze_loader.so.1", "libze_loader-" + mark + ".so"},
+            {"libze_emulated_gpu.so.1", "libc.so.6"},
+            {"zeLoaderInit", "renamed"},
             {"libamdhip64.so.7", "libamdhip64-" + mark + ".so"}};
   }
 
@@ -76,7 +100,8 @@ class Runtime {
     std::string image = contents.str();
     for (const auto &[name, new_name] : new_names()) {
       const std::size_t at = image.find(name);
-      if (at != std::string::npos) image.replace(at, name.size(), new_name);
+      if (at != std::string::npos)
+        image.replace(at, name.size(), new_name + std::string(name.size() - new_name.size(), 0));
     }
     const int file = memfd_create("renamed", 0);
     EXPECT_EQ(write(file, image.data(), image.size()), static_cast<ssize_t>(image.size()));
@@ -97,6 +122,8 @@ class Runtime {
   backend vendor_;
   char mark_;
   void *library_ = nullptr;
+  void *context_ = nullptr;
+  void *device_ = nullptr;
 };
 
 Bytes counting_from(std::uint8_t first) {
@@ -146,7 +173,27 @@ TEST_P(TwoCopies, AGivenAttrFindsTheOwnerThatWasLoadedLater) {
   expect_copied_by(first, 3);
 }
 
-TEST_P(TwoCopies, APlaceIsOfTheBuffersOwnOrElseOfTheOneThatIsDescribed) {
+TEST(TwoLevelZeros, APlaceIsAGlobalOrdinalWhoseverTheBufferIs) {
+  const Runtime first(backend::ze, 'a');
+  const Runtime second(backend::ze, 'b');
+  const Bytes host = counting_from(1);
+  void *devices[] = {first.allocate(), second.allocate()};
+  for (void *device : devices) ASSERT_EQ(copy(device, host.data(), kSize), status::ok);
+  for (const std::size_t at : {0U, 1U}) {
+    const place there{backend::ze, query_attr(devices[at])->device};
+    for (const void *buffer :
+         {static_cast<const void *>(host.data()), static_cast<const void *>(devices[1 - at])}) {
+      const auto moved = make_available(buffer, kSize, there, use::read);
+      ASSERT_EQ(moved.status, status::ok);
+      EXPECT_EQ(owner_of(moved->data()), owner_of(devices[at]));
+      EXPECT_EQ((at == 0 ? first : second).read(moved->data()), host);
+    }
+  }
+}
+
+using TwoNumberings = ::testing::TestWithParam<backend>;
+
+TEST_P(TwoNumberings, APlaceIsOfTheBuffersOwnOrElseOfTheOneThatIsDescribed) {
   const Runtime first(GetParam(), 'a');
   const Runtime second(GetParam(), 'b');
   const place other_device{GetParam(), 1};
@@ -165,8 +212,10 @@ TEST_P(TwoCopies, APlaceIsOfTheBuffersOwnOrElseOfTheOneThatIsDescribed) {
   EXPECT_EQ(owner_of(moved->data()), described.runtime);
 }
 
-INSTANTIATE_TEST_SUITE_P(, TwoCopies, ::testing::Values(backend::cuda, backend::hip),
-                         [](const auto &each) { return name(each.param); });
+constexpr auto kByName = [](const auto &each) { return name(each.param); };
+INSTANTIATE_TEST_SUITE_P(, TwoCopies, ::testing::Values(backend::cuda, backend::hip, backend::ze),
+                         kByName);
+INSTANTIATE_TEST_SUITE_P(, TwoNumberings, ::testing::Values(backend::cuda, backend::hip), kByName);
 
 TEST(FirstCopy, LeavesAPendingDlerror) {
   void *device = Runtime(backend::cuda, 'a').allocate();
