@@ -4,6 +4,7 @@
 #include <cstdio>
 
 #include <ptrkind/allocation.h>
+#include <ptrkind/detail/shortcuts.h>
 #include <ptrkind/device.h>
 
 namespace ptrkind {
@@ -20,6 +21,16 @@ constexpr ptrkind_attr unknown_attr(ptrkind_backend backend = PTRKIND_BACKEND_HO
   ptrkind_attr attr = ptrkind_attr_make(PTRKIND_KIND_UNKNOWN, backend, -1);
   attr.tag = static_cast<uint32_t>(vendor_code);
   return attr;
+}
+
+constexpr unsigned kIsHost = PTRKIND_DETAIL_IS_HOST;
+constexpr unsigned kIsDevice = PTRKIND_DETAIL_IS_DEVICE;
+constexpr unsigned kIsCpuAccessible = PTRKIND_DETAIL_IS_CPU;
+
+constexpr unsigned predicates_of(ptrkind_attr attr) {
+  return (ptrkind_attr_is_host(attr) ? kIsHost : 0) |
+         (ptrkind_attr_is_device(attr) ? kIsDevice : 0) |
+         (ptrkind_attr_is_cpu_accessible(attr) ? kIsCpuAccessible : 0);
 }
 
 constexpr bool is_declared(ptrkind_attr attr) { return (attr.flags & PTRKIND_FLAG_DECLARED) != 0; }

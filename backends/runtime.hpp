@@ -21,12 +21,40 @@ enum class Role : uint8_t {
 // answer needs the rest too, but not for memory in the host domain.
 enum class Need : uint8_t { predicate, coarse, attr };
 
+// What the predicates need of an answer, in one register.
+class Verdict {
+ public:
+  constexpr Verdict(ptrkind_attr attr, ptrkind_status status = PTRKIND_OK)
+      : word_(status != PTRKIND_OK
+                  ? attr.tag << 32 | static_cast<uint64_t>(status) << 8
+                  : predicates_of(attr) | (attr.kind != PTRKIND_KIND_HOST ? kClaimed : 0)) {}
+
+  [[nodiscard]] bool holds(unsigned predicate) const { return (word_ & predicate) != 0; }
+  [[nodiscard]] bool is_claimed() const { return (word_ & kClaimed) != 0; }
+  [[nodiscard]] bool has_failed() const { return word_ > 0xff; }
+  [[nodiscard]] ptrkind_status status() const {
+    return static_cast<ptrkind_status>(word_ >> 8 & 0xff);
+  }
+  [[nodiscard]] int64_t vendor_code() const { return static_cast<int64_t>(word_ >> 32); }
+
+ private:
+  static constexpr unsigned kClaimed = 8;
+  uint64_t word_;
+};
+
 // One loaded copy of a vendor's runtime, with what has been learnt of it. It is called only while
 // it cannot be unloaded, and every function is passive. Memory that it does not own is no failure:
 // the answer is then kPlainHost.
 class Runtime {
  public:
   virtual ptrkind_status classify(const void *ptr, Need need, ptrkind_attr &out) = 0;
+
+  // The same for a predicate. An override can save instructions in the usual cases.
+  __attribute__((noinline)) virtual Verdict test(const void *ptr) {
+    ptrkind_attr attr;
+    const ptrkind_status status = classify(ptr, Need::predicate, attr);
+    return {attr, status};
+  }
 
   // `out` arrives zeroed.
   virtual ptrkind_status describe(const void *ptr, ptrkind_allocation &out) = 0;

@@ -14,15 +14,21 @@ if(NOT PTRKIND_PEERS_PREFIX OR NOT PTRKIND_BUILD_TOOLS)
                       "prefix: run .ci/install, or set PTRKIND_PEERS_PREFIX.")
 endif()
 
-add_executable(ptrkind-benchmark main.cpp peers.cpp race.cpp workload.cpp)
-ptrkind_configure_target(ptrkind-benchmark)
-target_include_directories(ptrkind-benchmark PRIVATE
-  ${PROJECT_SOURCE_DIR}/backends ${PROJECT_SOURCE_DIR}/src/core)
+add_executable(ptrkind-benchmark headline.cpp main.cpp peers.cpp race.cpp scaling.cpp workload.cpp)
+add_executable(overhead overhead.cpp race.cpp)
+foreach(target ptrkind-benchmark overhead)
+  ptrkind_configure_target(${target})
+  target_include_directories(${target} PRIVATE
+    ${PROJECT_SOURCE_DIR}/backends ${PROJECT_SOURCE_DIR}/src/core)
+  # The peers are called as ptrkind is, without the procedure linkage table.
+  target_compile_options(${target} PRIVATE -fno-plt)
+  target_link_libraries(${target} PRIVATE
+    ptrkind::ptrkind ptrkind::testing benchmark::benchmark ${CMAKE_DL_LIBS})
+endforeach()
 target_include_directories(ptrkind-benchmark SYSTEM PRIVATE ${PTRKIND_PEERS_PREFIX}/include)
-# The peers are called as ptrkind is, without the procedure linkage table.
-target_compile_options(ptrkind-benchmark PRIVATE -fno-plt)
-target_link_libraries(ptrkind-benchmark PRIVATE ptrkind::ptrkind ptrkind::testing
-  benchmark::benchmark ${PTRKIND_PEERS_PREFIX}/lib/libucs.so ${PTRKIND_PEERS_PREFIX}/lib/libumf.so)
+foreach(peer ucs ucm umf)
+  target_link_libraries(ptrkind-benchmark PRIVATE ${PTRKIND_PEERS_PREFIX}/lib/lib${peer}.so)
+endforeach()
 
 add_subdirectory(transfer)
 

@@ -3,7 +3,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <array>
 #include <cstdio>
 #include <fstream>
 #include <set>
@@ -12,48 +11,13 @@
 #include <ptrkind/ptrkind.h>
 #include <ptrkind/testing/emulation.hpp>
 
-#include "peers.hpp"
-#include "race.hpp"
+#include "parts.hpp"
 #include "raw_calls.hpp"
 
 namespace bench {
 namespace {
 
-using ptrkind::testing::Driver;
-using ptrkind::testing::Vendor;
 
-constexpr ptrkind_attr kDeclared = ptrkind_attr_make(PTRKIND_KIND_DEVICE, PTRKIND_BACKEND_OTHER, 0);
-
-void require(bool condition, const char *what) {
-  if (!condition) throw std::runtime_error(what);
-}
-
-void heading(const std::string &title) {
-  std::printf(
-      "\n### %s\n\n| Case | ptrkind, ns | Against | ns | Times as fast |\n|---|--:|---|--:|--:|\n",
-      title.c_str());
-}
-
-void row(const std::string &name, double ours, const char *peer, double theirs) {
-  std::printf("| %s | %.2f | %s | %.2f | %.2f |\n", name.c_str(), ours, peer, theirs,
-              theirs / ours);
-  std::fflush(stdout);
-}
-
-bool declare(Range range) {
-  return ptrkind_declare(range.base, range.size, kDeclared) == PTRKIND_OK;
-}
-bool track(Range range) { return ptrkind_track(range.base, range.size) == PTRKIND_OK; }
-bool untrack(Range range) { return ptrkind_untrack(range.base, range.size) == PTRKIND_OK; }
-
-void change_all(const Ranges &ranges, bool (*change)(Range)) {
-  for (const Range &range : ranges) require(change(range), "ptrkind refused a range");
-}
-
-constexpr auto kIsHost = [](const void *ptr) { return ptrkind_is_host(ptr); };
-constexpr auto kIsDevice = [](const void *ptr) { return ptrkind_is_device(ptr); };
-constexpr auto kUcxHit = [](const void *ptr) { return UcxCache::is_device(ptr); };
-constexpr auto kUcxMiss = [](const void *ptr) { return UcxCache::misses(ptr); };
 constexpr auto kUcxCycle = [](Range range) {
   UcxCache::add(range);
   UcxCache::remove(range);
@@ -65,21 +29,6 @@ constexpr auto kAttrIs = [](const void *ptr) {
   ptrkind_attr attr;
   return ptrkind_query_attr(ptr, &attr) == PTRKIND_OK && attr.kind == Kind;
 };
-
-Ranges allocate_on_device(size_t count) {
-  Driver &cuda = Driver::start(Vendor::cuda);
-  cuda.check("cuCtxSetCurrent", cuda.context(0));
-  Ranges ranges;
-  for (const size_t size : mixed_sizes(count)) {
-    ranges.push_back({nullptr, size});
-    cuda.check("cuMemAlloc_v2", &ranges.back().base, size);
-  }
-  return ranges;
-}
-
-void free_on_device(const Ranges &ranges) {
-  for (const Range &range : ranges) Driver::start(Vendor::cuda).check("cuMemFree_v2", range.base);
-}
 
 // In a child, so that each figure starts from an unused table.
 void measure_memory(const char *name, const Ranges &ranges, size_t cycles) {
@@ -145,29 +94,9 @@ void misses(const Pointers &mapped) {
   change_all(ranges, untrack);
 }
 
-void proof() {
-  const UcxCache ucx(reserve_ranges(mixed_sizes(1024)));
-  std::array<char, 4096> buffer{};
-  const Pointers stack = interior_pointers({{buffer.data(), buffer.size()}});
-  const Pointers heap = malloc_pointers();
-  require(ptrkind_is_host(heap[0]), "malloc memory is not host memory");
-  const ptrkind::testing::Meter meter(Vendor::cuda);
-  heading("CUDA active; the address-space proof");
-  for (const int threads : {1, 2}) {
-    for (const auto &[name, pointers] : {std::pair{"malloc", &heap}, {"stack", &stack}}) {
-      enter("ours", *pointers, kIsHost, threads);
-      enter("ucx", *pointers, kUcxMiss, threads);
-      auto ns = race();
-      row(std::string("is_host, ") + name + (threads == 1 ? "" : ", 2 threads"), ns["ours"], "UCX",
-          ns["ucx"]);
-    }
-  }
-  require(meter.read().calls == 0, "the proof called the driver");
-}
-
 // Half of the device allocations are never tracked. They lie among those that are.
 void untracked(const Pointers &mapped) {
-  Ranges others = allocate_on_device(20000);
+  Ranges others = allocate_on_device(mixed_sizes(20000));
   const Ranges ranges = take_every(others, 2);
   const Pointers device = interior_pointers(ranges);
   const UcxCache ucx(ranges);
@@ -204,7 +133,7 @@ void three_vendors(const Pointers &mapped) {
 }
 
 void tracked(size_t count, std::ostream &csv) {
-  Ranges ranges = allocate_on_device(count + count / 8);
+  Ranges ranges = allocate_on_device(mixed_sizes(count + count / 8));
   const Ranges spare = take_every(ranges, 9);
   const Pointers pointers = interior_pointers(ranges);
   change_all(ranges, track);
@@ -288,6 +217,8 @@ void run(const char *csv_path, const std::string &only) {
   if (wanted("declaring")) declaring("No runtime loaded");
   Driver::start(Vendor::cuda);
   if (wanted("proof")) proof();
+  if (wanted("headline")) headline();
+  if (wanted("scaling")) scaling();
   if (wanted("untracked")) untracked(mapped);
   for (const size_t count : {16U, 1024U, 10000U, 100000U}) {
     if (wanted("tracked")) tracked(count, csv);
@@ -300,19 +231,16 @@ void run(const char *csv_path, const std::string &only) {
 }  // namespace bench
 
 int main(int argc, char **argv) {
-  const std::set<std::string> parts{"memory",    "no-runtime", "proof",
+  const std::set<std::string> parts{"memory",    "no-runtime", "proof", "headline", "scaling",
                                     "untracked", "tracked",    "declaring"};
   if (argc < 2 || argc > 3 || argv[1][0] == '-' || (argc == 3 && parts.count(argv[2]) == 0)) {
     std::fprintf(stderr,
-                 "usage: %s CSV-FILE [memory|no-runtime|proof|untracked|tracked|declaring]\nPrints "
+                 "usage: %s CSV-FILE [memory|no-runtime|proof|headline|scaling|untracked|tracked|declaring]\nPrints "
                  "tables, and writes the chart's data.\n",
                  argv[0]);
     return 2;
   }
-  std::string interleave = "--benchmark_enable_random_interleaving=true";
-  std::array<char *, 2> options{argv[0], interleave.data()};
-  int option_count = options.size();
-  benchmark::Initialize(&option_count, options.data());
+  bench::prepare_races(argv[0]);
   try {
     bench::run(argv[1], argc == 3 ? argv[2] : "");
   } catch (const std::exception &error) {

@@ -1,6 +1,7 @@
 #include "race.hpp"
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <chrono>
 #include <numeric>
@@ -42,6 +43,13 @@ class Collector : public benchmark::BenchmarkReporter {
 };
 
 }  // namespace
+
+void prepare_races(char *program) {
+  std::string interleave = "--benchmark_enable_random_interleaving=true";
+  std::array<char *, 2> options{program, interleave.data()};
+  int option_count = options.size();
+  benchmark::Initialize(&option_count, options.data());
+}
 
 void enter_passes(const std::string &name, size_t count, const std::function<size_t()> &one_pass,
                   int threads, const std::function<void()> &alongside) {

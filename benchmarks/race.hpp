@@ -10,6 +10,8 @@
 
 namespace bench {
 
+void prepare_races(char *program);
+
 // For `enter`.
 void enter_passes(const std::string &name, size_t count, const std::function<size_t()> &one_pass,
                   int threads, const std::function<void()> &alongside);

@@ -37,11 +37,11 @@ inline auto raw_cuda(int expected_type) {
   };
 }
 
-inline auto raw_hsa(int expected_type) {
+inline auto raw_hsa(int expected_type, ptrkind::testing::Vendor vendor = ptrkind::testing::Vendor::hip7) {
   using namespace ptrkind::hip;
   using namespace ptrkind::testing;
   const auto query = reinterpret_cast<decltype(hsa::Api::hsa_amd_pointer_info)>(
-      Driver::start(Vendor::hip7).find("hsa_amd_pointer_info"));
+      Driver::start(vendor).find("hsa_amd_pointer_info"));
   return [query, expected_type](const void *ptr) {
     hsa::PointerInfo info{};
     info.size = sizeof info;

@@ -30,6 +30,12 @@ std::vector<size_t> mixed_sizes(size_t count, bool huge) {
   return sizes;
 }
 
+std::vector<size_t> page_sizes(size_t count) {
+  std::vector<size_t> sizes(count);
+  for (size_t &size : sizes) size = size_t{4096} << generator()() % 10;
+  return sizes;
+}
+
 Ranges reserve_ranges(const std::vector<size_t> &sizes) {
   void *space = mmap(nullptr, std::accumulate(sizes.begin(), sizes.end(), size_t{0}), PROT_NONE,
                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
@@ -43,19 +49,19 @@ Ranges reserve_ranges(const std::vector<size_t> &sizes) {
   return ranges;
 }
 
-Pointers interior_pointers(const Ranges &ranges) {
+Pointers interior_pointers(const Ranges &ranges, size_t reach) {
   Pointers pointers(kPointerCount);
   for (const void *&pointer : pointers) {
     const Range &range = ranges[generator()() % ranges.size()];
-    pointer = range.base + generator()() % range.size;
+    pointer = range.base + generator()() % std::min(range.size, reach);
   }
   return pointers;
 }
 
-Pointers malloc_pointers() {
+Pointers malloc_pointers(size_t size) {
   Ranges blocks(kPointerCount);
   for (Range &block : blocks) {
-    block.size = 8 + generator()() % 1024;
+    block.size = size != 0 ? size : 8 + generator()() % 1024;
     block.base = static_cast<char *>(std::malloc(block.size));
   }
   return interior_pointers(blocks);

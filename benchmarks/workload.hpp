@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <vector>
 
 namespace bench {
@@ -20,14 +21,17 @@ constexpr size_t kPointerCount = 4096;
 // Multiples of 256 B, log-uniform from 256 B to 2 MiB; with `huge`, three are of 4 to 16 GiB.
 std::vector<size_t> mixed_sizes(size_t count, bool huge = true);
 
+// Powers of two from 4 KiB to 2 MiB.
+std::vector<size_t> page_sizes(size_t count);
+
 // Side by side in address space that no driver knows, and that is never given back.
 Ranges reserve_ranges(const std::vector<size_t> &sizes);
 
-// Each in a random range, at a random offset.
-Pointers interior_pointers(const Ranges &ranges);
+// Each in a random range, at a random offset below `reach`.
+Pointers interior_pointers(const Ranges &ranges, size_t reach = SIZE_MAX);
 
-// In small blocks from malloc, which are never freed.
-Pointers malloc_pointers();
+// In small blocks from malloc, which are never freed. With size 0, of 8 B to 1 KiB.
+Pointers malloc_pointers(size_t size = 0);
 
 // Moves every `nth` range out of `ranges`: these lie among the others, for a writer to churn.
 Ranges take_every(Ranges &ranges, size_t nth);

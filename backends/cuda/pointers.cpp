@@ -16,7 +16,8 @@ struct AnswerSlots {
   void *slots[std::size(answer_attributes)];
 
   explicit AnswerSlots(Answer &answer)
-      : slots{&answer.type, &answer.context, &answer.managed, &answer.ordinal, &answer.host_address} {}
+      : slots{&answer.type, &answer.context, &answer.managed, &answer.ordinal,
+              &answer.host_address} {}
 };
 
 // For attributes that the plural call is not documented to take.
@@ -77,7 +78,8 @@ ptrkind_status Driver::check_managed_access(ptrkind_attr &out) {
   if (access == Access::unasked && api_.cuDeviceGetAttribute != nullptr) {
     int value = 0;
     const int result = api_.cuDeviceGetAttribute(&value, kDeviceConcurrent, device);
-    if (result != kSuccess) return fail_call(out, PTRKIND_BACKEND_CUDA, "cuDeviceGetAttribute", result);
+    if (result != kSuccess)
+      return fail_call(out, PTRKIND_BACKEND_CUDA, "cuDeviceGetAttribute", result);
     access = value != 0 ? Access::concurrent : Access::exclusive;
     if (device < kMaxPeers) managed_access_[device] = access;
   }
@@ -85,10 +87,12 @@ ptrkind_status Driver::check_managed_access(ptrkind_attr &out) {
   return PTRKIND_OK;
 }
 
-__attribute__((noinline)) ptrkind_status Driver::interpret(uint64_t address, int result, bool had_answered,
-                                                           Answer &answer, ptrkind_attr &out) {
+__attribute__((noinline)) ptrkind_status Driver::interpret(uint64_t address, int result,
+                                                           bool had_answered, Answer &answer,
+                                                           ptrkind_attr &out) {
   if (result == kInvalidValue) {
-    result = ask_singly(api_, address, std::size(answer_attributes), answer_attributes, AnswerSlots(answer).slots);
+    result = ask_singly(api_, address, std::size(answer_attributes), answer_attributes,
+                        AnswerSlots(answer).slots);
   }
   if (result != kSuccess) {
     out = kPlainHost;
@@ -112,7 +116,8 @@ inline ptrkind_status Driver::ask(uint64_t address, Answer &answer, ptrkind_attr
                                                  AnswerSlots(answer).slots, address);
   // Plain host and device memory need no more.
   if (__builtin_expect(result != kSuccess || !had_answered || answer.managed != 0 ||
-                       (answer.type != 0 && answer.type != kTypeDevice), 0)) {
+                           (answer.type != 0 && answer.type != kTypeDevice),
+                       0)) {
     return interpret(address, result, had_answered, answer, out);
   }
   out = map_answer(answer, address);
@@ -122,6 +127,28 @@ inline ptrkind_status Driver::ask(uint64_t address, Answer &answer, ptrkind_attr
 ptrkind_status Driver::classify(const void *ptr, Need /*need*/, ptrkind_attr &out) {
   Answer answer;
   return ask(os::address_of(ptr), answer, out);
+}
+
+__attribute__((noinline)) Verdict Driver::judge(uint64_t address, int result, Answer &answer) {
+  ptrkind_attr attr;
+  const ptrkind_status status = interpret(address, result, true, answer, attr);
+  return {attr, status};
+}
+
+Verdict Driver::test(const void *ptr) {
+  if (!was_active_.load(std::memory_order_acquire)) return Runtime::test(ptr);
+  Answer answer;
+  answer.ordinal = 0;                  // no predicate needs it
+  Driver *volatile const self = this;  // These cost less in the frame than in saved registers.
+  const volatile uint64_t address = os::address_of(ptr);
+  const int result = api_.cuPointerGetAttributes(std::size(answer_attributes), answer_attributes,
+                                                 AnswerSlots(answer).slots, os::address_of(ptr));
+  if (__builtin_expect((static_cast<uint32_t>(result) | answer.managed) == 0, 1)) {
+    if (answer.type == 0) return kPlainHost;
+    if (answer.type == kTypeDevice)
+      return ptrkind_attr_make(PTRKIND_KIND_DEVICE, PTRKIND_BACKEND_CUDA, -1);
+  }
+  return self->judge(address, result, answer);
 }
 
 ptrkind_status Driver::describe(const void *ptr, ptrkind_allocation &out) {
@@ -142,7 +169,8 @@ ptrkind_status Driver::describe(const void *ptr, ptrkind_allocation &out) {
   int result = api.cuPointerGetAttributes(std::size(slots), attributes, slots, address);
   if (result == kInvalidValue)
     result = ask_singly(api, address, std::size(slots), attributes, slots);
-  if (result != kSuccess) return fail_call(out.attr, PTRKIND_BACKEND_CUDA, "cuPointerGetAttributes", result);
+  if (result != kSuccess)
+    return fail_call(out.attr, PTRKIND_BACKEND_CUDA, "cuPointerGetAttributes", result);
   out.context = os::pointer_to(answer.context);
   out.id_quality = out.id == 0 ? PTRKIND_ID_NONE : PTRKIND_ID_UNIQUE;
   out.ipc = map_export(legacy_ipc != 0, handle_types);

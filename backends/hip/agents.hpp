@@ -25,8 +25,13 @@ Agent *first_agent(Instance &rocm, Test test) {
   return nullptr;
 }
 
-inline const Agent *listed_agent(Instance &rocm, hsa::Handle wanted) {
-  return first_agent(rocm, [&](const Agent &agent) { return agent.handle == wanted.handle; });
+inline const Agent *listed_agent(const Instance &rocm, hsa::Handle wanted) {
+  for (const Agent &agent : rocm.agents) {
+    const uint64_t handle = agent.handle.load(std::memory_order_acquire);
+    if (handle == 0) break;
+    if (handle == wanted.handle) return &agent;
+  }
+  return nullptr;
 }
 
 inline bool is_gpu(const Agent &agent) { return agent.owner.load().type == Owner::gpu; }

@@ -22,6 +22,7 @@ struct Instance final : Runtime {
 
   // In pointers.cpp.
   ptrkind_status classify(const void *ptr, Need need, ptrkind_attr &out) override;
+  Verdict test(const void *ptr) override;
   ptrkind_status describe(const void *ptr, ptrkind_allocation &out) override;
   bool has_reserved(const void *ptr) override;
   bool report_end_of(const ptrkind_allocation &allocation) override;
@@ -45,7 +46,9 @@ struct Instance final : Runtime {
 
   // Null if HIP is absent or incomplete, or if two copies are loaded and either may be the idle
   // one. HSA still sees the memory of both.
-  [[nodiscard]] const Api *hip() const { return hip_copies == 1 && hip_api.complete ? &hip_api : nullptr; }
+  [[nodiscard]] const Api *hip() const {
+    return hip_copies == 1 && hip_api.complete ? &hip_api : nullptr;
+  }
 };
 
 // From 6.3, HIP's destructor closes HSA and leaves device memory mapped.

@@ -24,6 +24,10 @@ constexpr ptrkind_attr map_owner(int type, Owner owner) {
   return owned(PTRKIND_KIND_DEVICE, -1, mapped ? PTRKIND_FLAG_CPU_MAPPED : 0);
 }
 
+constexpr bool is_unknown(const hsa::PointerInfo &info) {
+  return info.type == hsa::kTypeUnknown && info.bytes == 0;
+}
+
 // ROCm 7.2 keeps managed memory in addresses that are reserved without the kernel driver.
 constexpr bool looks_managed(const hsa::PointerInfo &info) {
   return info.type == hsa::kTypeReserved && info.owner.handle == 0 && info.registered == 0;

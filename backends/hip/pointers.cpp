@@ -58,7 +58,8 @@ ptrkind_status classify_reserved(Instance &rocm, uintptr_t address, Need need, A
   answer.cpu = {rocm.agents[0].handle};
   Mapped mapped = Mapped::no;
   if (result == hsa::kSuccess) result = check_mapped(rocm, address, answer.cpu, mapped);
-  if (result != hsa::kSuccess) return fail_call(out, PTRKIND_BACKEND_HIP, "hsa_amd_vmem_get_access", result);
+  if (result != hsa::kSuccess)
+    return fail_call(out, PTRKIND_BACKEND_HIP, "hsa_amd_vmem_get_access", result);
   if (mapped == Mapped::no) {
     const bool is_padding = info.type == hsa::kTypeUnknown && peek(rocm, base).type > 0;
     return is_padding ? PTRKIND_OK : unconfirmed(out);
@@ -94,7 +95,7 @@ __attribute__((noinline)) ptrkind_status interpret(Instance &rocm, uintptr_t add
   // ROCm 7 counts the first byte after a reservation, such as managed memory's, as part of it.
   if (info.type == hsa::kTypeReserved && address == os::address_of(info.host_base) + info.bytes) {
     info = peek(rocm, address + 1);
-    if (info.type == hsa::kTypeUnknown && info.bytes == 0) return PTRKIND_OK;
+    if (is_unknown(info)) return PTRKIND_OK;
   }
   if (info.type < 0 || info.type > hsa::kTypeVirtual) {
     return fail(out, PTRKIND_ERROR_UNRECOGNIZED, PTRKIND_BACKEND_HIP, info.type);
@@ -116,7 +117,8 @@ __attribute__((noinline)) ptrkind_status interpret(Instance &rocm, uintptr_t add
       (info.global_flags & hsa::kCoarseGrained) != 0) {
     result = find_agent(rocm, info.owner, true, answer.owner);
   }
-  if (result != hsa::kSuccess) return fail_call(out, PTRKIND_BACKEND_HIP, "hsa_agent_get_info", result);
+  if (result != hsa::kSuccess)
+    return fail_call(out, PTRKIND_BACKEND_HIP, "hsa_agent_get_info", result);
   if (info.type == hsa::kTypeUnknown || info.type == hsa::kTypeReserved) {
     return classify_reserved(rocm, address, need, answer, out);
   }
@@ -126,28 +128,32 @@ __attribute__((noinline)) ptrkind_status interpret(Instance &rocm, uintptr_t add
              : status;
 }
 
-__attribute__((noinline)) ptrkind_status interpret_failure(const Instance &rocm, int result, ptrkind_attr &out) {
+// `answer.info` is HSA's answer, and `result` its result.
+inline ptrkind_status conclude(Instance &rocm, const void *ptr, Need need, int result,
+                               Answer &answer, ptrkind_attr &out) {
+  out = kPlainHost;
+  if (result == hsa::kSuccess) {
+    return is_unknown(answer.info) ? PTRKIND_OK
+                                   : interpret(rocm, os::address_of(ptr), need, answer, out);
+  }
   const bool is_closed = result == hsa::kNotInitialized;
   if (is_closed && !closed_by_exit(rocm)) return PTRKIND_OK;
   return fail_call(out, PTRKIND_BACKEND_HIP, "hsa_amd_pointer_info", result,
                    is_closed ? PTRKIND_ERROR_SHUT_DOWN : PTRKIND_ERROR_DRIVER_FAILED);
 }
 
-// Gives false if that settles it, with `status`.
-__attribute__((always_inline)) inline bool ask_hsa(const Instance &rocm, const void *ptr, hsa::PointerInfo &info, ptrkind_attr &out,
-                    ptrkind_status &status) {
+inline int ask_hsa(const Instance &rocm, const void *ptr, hsa::PointerInfo &info) {
   info.size = sizeof info;
-  const int result = rocm.hsa().hsa_amd_pointer_info(ptr, &info, nullptr, nullptr, nullptr);
-  out = kPlainHost;
-  status = result == hsa::kSuccess ? PTRKIND_OK : interpret_failure(rocm, result, out);
-  return result == hsa::kSuccess && (info.type != hsa::kTypeUnknown || info.bytes != 0);
+  return rocm.hsa().hsa_amd_pointer_info(ptr, &info, nullptr, nullptr, nullptr);
 }
 
-__attribute__((noinline)) ptrkind_status classify_known(Instance &rocm, const void *ptr, Need need,
-                                                        const hsa::PointerInfo &info, ptrkind_attr &out) {
+__attribute__((noinline)) Verdict judge(Instance &rocm, const void *ptr, int result,
+                                        const hsa::PointerInfo &info) {
   Answer answer;
   answer.info = info;
-  return interpret(rocm, os::address_of(ptr), need, answer, out);
+  ptrkind_attr attr;
+  const ptrkind_status status = conclude(rocm, ptr, Need::predicate, result, answer, attr);
+  return {attr, status};
 }
 
 void on_deallocation(void *ptr, void *size) { ptrkind_invalidate(ptr, os::address_of(size)); }
@@ -165,33 +171,39 @@ void describe_with_hip(Instance &rocm, const void *ptr, Answer &answer, ptrkind_
 }  // namespace
 
 ptrkind_status Instance::classify(const void *ptr, Need need, ptrkind_attr &out) {
+  Answer answer;
+  return conclude(*this, ptr, need, ask_hsa(*this, ptr, answer.info), answer, out);
+}
+
+Verdict Instance::test(const void *ptr) {
   hsa::PointerInfo info{};
-  ptrkind_status status = PTRKIND_OK;
-  if (!ask_hsa(*this, ptr, info, out, status)) return status;
-  // The usual device allocation, of an agent that is known.
-  if (need == Need::predicate && info.type == hsa::kTypeAllocated) {
-    const Owner owner = owner_of(listed_agent(*this, info.owner));
-    out = map_owner(info.type, owner);
-    if (owner.type == Owner::gpu) return PTRKIND_OK;
+  Instance *volatile const self = this;  // These cost less in the frame than in saved registers.
+  const void *volatile const asked = ptr;
+  const int result = ask_hsa(*this, ptr, info);
+  if (__builtin_expect(result == hsa::kSuccess, 1)) {
+    if (is_unknown(info)) return kPlainHost;
+    const Owner owner = owner_of(listed_agent(*self, info.owner));
+    if (info.type == hsa::kTypeAllocated && owner.type == Owner::gpu &&
+        !owner.shares_memory_with_cpu) {
+      return owned(PTRKIND_KIND_DEVICE, -1);
+    }
   }
-  return classify_known(*this, ptr, need, info, out);
+  return judge(*self, asked, result, info);
 }
 
 bool Instance::has_reserved(const void *ptr) { return peek(*this, os::address_of(ptr)).bytes != 0; }
 
 bool Instance::report_end_of(const ptrkind_allocation &allocation) {
   const auto subscribe = hsa_api.hsa_amd_register_deallocation_callback;
-  return subscribe != nullptr &&
-         subscribe(allocation.base, on_deallocation, os::pointer_to(allocation.size)) == hsa::kSuccess;
+  return subscribe != nullptr && subscribe(allocation.base, on_deallocation,
+                                           os::pointer_to(allocation.size)) == hsa::kSuccess;
 }
 
 ptrkind_status Instance::describe(const void *ptr, ptrkind_allocation &out) {
   Instance &rocm = *this;
   Answer answer;
-  ptrkind_status status = PTRKIND_OK;
-  if (ask_hsa(rocm, ptr, answer.info, out.attr, status)) {
-    status = interpret(rocm, os::address_of(ptr), Need::attr, answer, out.attr);
-  }
+  const ptrkind_status status =
+      conclude(rocm, ptr, Need::attr, ask_hsa(rocm, ptr, answer.info), answer, out.attr);
   if (out.attr.kind <= PTRKIND_KIND_HOST) return status;
 
   const hsa::PointerInfo &info = answer.info;

@@ -94,7 +94,8 @@ __attribute__((noinline)) ptrkind_status interpret(Library &library, const void 
 __attribute__((always_inline)) inline ptrkind_status ask(Library &library, const void *ptr,
                                                          Need need, Answer &answer,
                                                          ptrkind_attr &out) {
-  if (is_torn_down(library)) return fail(out, PTRKIND_ERROR_SHUT_DOWN, PTRKIND_BACKEND_ZE);
+  if (os::is_exiting() && is_torn_down(library))
+    return fail(out, PTRKIND_ERROR_SHUT_DOWN, PTRKIND_BACKEND_ZE);
   const int listing = keep_up_with(library);
   int failure = listing;
   for (const Driver &driver : library.drivers()) {
@@ -110,11 +111,36 @@ __attribute__((always_inline)) inline ptrkind_status ask(Library &library, const
                            out);
 }
 
+__attribute__((noinline)) Verdict judge(Library &library, const void *ptr, int result,
+                                        const AllocationProperties &properties) {
+  const Answer answer{&library.api, library.lone_context, false, properties};
+  ptrkind_attr attr;
+  const ptrkind_status status = result != kSuccess
+                                    ? interpret_failure("zeMemGetAllocProperties", result, attr)
+                                    : interpret(library, ptr, Need::predicate, true, answer, attr);
+  return {attr, status};
+}
+
 }  // namespace
 
 ptrkind_status Library::classify(const void *ptr, Need need, ptrkind_attr &out) {
   Answer answer;
   return ask(*this, ptr, need, answer, out);
+}
+
+// The usual library has one driver, and nothing more to come.
+Verdict Library::test(const void *ptr) {
+  void *context = lone_context.load(std::memory_order_acquire);
+  if (context == nullptr || os::is_exiting()) return Runtime::test(ptr);
+  Library *volatile const self = this;  // These cost less in the frame than in saved registers.
+  const void *volatile const asked = ptr;
+  AllocationProperties properties;
+  const int result = api.zeMemGetAllocProperties(context, ptr, &properties, nullptr);
+  if (__builtin_expect(result == kSuccess, 1)) {
+    if (properties.type == kTypeUnknown) return kPlainHost;
+    if (properties.type == kTypeDevice) return map_answer(kTypeDevice, -1);
+  }
+  return judge(*self, asked, result, properties);
 }
 
 ptrkind_status Library::describe(const void *ptr, ptrkind_allocation &out) {

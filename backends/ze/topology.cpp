@@ -78,6 +78,13 @@ int add_driver(Library &library, void *handle) {
   return kSuccess;
 }
 
+void note_if_lone(Library &library) {
+  if (library.listed != 0 && library.driver_count == 1 && !library.may_grow &&
+      !library.is_withheld) {
+    library.lone_context = library.driver_table[0].context;
+  }
+}
+
 int list_drivers(Library &library) {
   const Api &api = library.api;
   bool awake = false;
@@ -100,6 +107,7 @@ int list_drivers(Library &library) {
     });
   }
   if (result == kSuccess) library.listed = count;
+  note_if_lone(library);
   return result;
 }
 
@@ -136,15 +144,16 @@ bool Library::is_idle() {
 int notice_drivers(Library &library) {
   const uint32_t listed = library.listed;
   uint32_t count = 0;
-  const bool is_same = listed != 0 && library.api.zeDriverGet(&count, nullptr) == kSuccess && count == listed;
+  const bool is_same =
+      listed != 0 && library.api.zeDriverGet(&count, nullptr) == kSuccess && count == listed;
   return is_same ? kSuccess : list_drivers(library);
 }
 
 bool loader_may_list_drivers() {
   for (const Library *library : libraries) {
     bool awake = false;
-    if (library != nullptr &&
-        (library->is_withheld || (library->listed == 0 && probe(library->api, awake) != kSuccess))) {
+    if (library != nullptr && (library->is_withheld ||
+                               (library->listed == 0 && probe(library->api, awake) != kSuccess))) {
       return false;
     }
   }
@@ -154,6 +163,7 @@ bool loader_may_list_drivers() {
 void note_claim(Library &library) {
   library.may_grow = false;
   if (library.is_withheld) list_drivers(library);
+  note_if_lone(library);
 }
 
 }  // namespace ptrkind::ze

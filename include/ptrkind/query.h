@@ -43,7 +43,6 @@ PTRKIND_FAST bool ptrkind_detail_is_host(const void *ptr) {
     if (ptrkind_detail_in_heap(&ptrkind_shortcuts.proof, ptr)) return true;
     page = ptrkind_detail_page(ptr);
     if ((page & PTRKIND_DETAIL_ORDINARY) != 0) return true;
-    if (page == 0 && ptrkind_detail_on_own_stack(ptr)) return true;
   } else {
     page = ptrkind_detail_page(ptr);
   }
@@ -55,8 +54,7 @@ PTRKIND_FAST bool ptrkind_detail_is_host(const void *ptr) {
 PTRKIND_FAST bool ptrkind_detail_test(const void *ptr, unsigned predicate) {
   const unsigned page = ptrkind_detail_page(ptr);
   if (__builtin_expect(page != 0, 1)) return (page & predicate) != 0;
-  if (ptrkind_detail_in_heap(&ptrkind_shortcuts.proof, ptr) || ptrkind_detail_all_host() ||
-      ptrkind_detail_on_own_stack(ptr)) {
+  if (ptrkind_detail_in_heap(&ptrkind_shortcuts.proof, ptr) || ptrkind_detail_all_host()) {
     return predicate == PTRKIND_DETAIL_IS_CPU;
   }
   return ptrkind_shortcuts.test(ptr, predicate);

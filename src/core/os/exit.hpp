@@ -6,7 +6,7 @@
 
 namespace ptrkind::os {
 
-extern std::atomic<bool> exit_has_begun;
+extern __attribute__((visibility("hidden"))) std::atomic<bool> exit_has_begun;
 
 inline bool is_exiting() { return exit_has_begun.load(std::memory_order_relaxed); }
 

@@ -36,7 +36,8 @@ ptrkind_status give(ptrkind_status status, ptrkind_attr attr, Out &out) {
   return status;
 }
 
-PTRKIND_IN_LINE ptrkind_status ask_one(const Slot &slot, const void *ptr, Need need, ptrkind_attr &out) {
+PTRKIND_IN_LINE ptrkind_status ask_one(const Slot &slot, const void *ptr, Need need,
+                                       ptrkind_attr &out) {
   return slot.runtime->classify(ptr, need, out);
 }
 
@@ -54,10 +55,12 @@ ptrkind_status ask_one(const Slot &slot, const void *ptr, Need /*need*/, ptrkind
 // no claim the memory is host, unless some runtime could not say.
 
 // A driver that is inherited, shut down or still being loaded has no ordinary memory.
-bool owns_none_there(const Roster &roster, const void *ptr, ptrkind_status cause, ptrkind_attr attr) {
+bool owns_none_there(const Roster &roster, const void *ptr, ptrkind_status cause,
+                     ptrkind_attr attr) {
   if (!is_driver_gone(cause) && cause != PTRKIND_ERROR_LOADER_BUSY) return false;
   if (ptr == nullptr || table::is_proven(ptr)) return true;
-  const bool keeps_reservations = cause == PTRKIND_ERROR_SHUT_DOWN && attr.backend == PTRKIND_BACKEND_HIP;
+  const bool keeps_reservations =
+      cause == PTRKIND_ERROR_SHUT_DOWN && attr.backend == PTRKIND_BACKEND_HIP;
   return !roster.is_nested() && os::is_ordinary_memory(os::address_of(ptr), keeps_reservations);
 }
 
@@ -79,7 +82,8 @@ ptrkind_status ask_all(const Roster &roster, unsigned vendors, const void *ptr, 
       status = slot == known ? give(known_status, known_attr, out) : ask_one(*slot, ptr, need, out);
     }
     is_claimed = status == PTRKIND_OK && attr_in(out).kind != PTRKIND_KIND_HOST;
-    if (status != PTRKIND_OK && failure == PTRKIND_OK && !owns_none_there(roster, ptr, status, attr_in(out))) {
+    if (status != PTRKIND_OK && failure == PTRKIND_OK &&
+        !owns_none_there(roster, ptr, status, attr_in(out))) {
       failure = status;
       unclaimed = attr_in(out);
       failed_call = os::failed_call;
@@ -103,7 +107,8 @@ PTRKIND_OUT_OF_LINE ptrkind_status ask_after_failure(const Slot &slot, ptrkind_s
 PTRKIND_IN_LINE bool may_ask_directly(const void *ptr) {
   const uint64_t changes = ptrkind_detail_load_count() ^ settled_at.load(std::memory_order_acquire);
   return __builtin_expect((changes | table::detours.load(std::memory_order_relaxed)) == 0 &&
-                          !thread_is_inside && ptr != nullptr, 1);
+                              !thread_is_inside && ptr != nullptr,
+                          1);
 }
 
 template <class Out>
@@ -152,7 +157,8 @@ PTRKIND_OUT_OF_LINE ptrkind_status look_up(const void *ptr, Need need, unsigned 
   if (ptr != nullptr && roster.count(vendors) != 0) count_driver_query();
   const ptrkind_status status = ask_all(roster, vendors, ptr, need, out);
   if (status != PTRKIND_OK || ptr == nullptr || !asks_all || roster.is_nested()) return status;
-  if (table::is_audited() && attr_in(out).kind == PTRKIND_KIND_HOST) audit_switched_off(roster, ptr);
+  if (table::is_audited() && attr_in(out).kind == PTRKIND_KIND_HOST)
+    audit_switched_off(roster, ptr);
   if (is_learning() && !is_ordinary) learn(roster, ptr, attr_in(out), events_before);
   return status;
 }
@@ -166,36 +172,82 @@ constexpr unsigned vendors_taking_host_memory() {
   return vendors;
 }
 
-// The inline steps know a stack only once it has been followed.
+// The inline steps know the main stack only as far as it has been followed, and a thread's only in
+// a coarse query.
 PTRKIND_IN_LINE bool may_be_on_a_stack(const void *ptr) {
-  const char here = 0;
-  return os::address_of(ptr) - os::address_of(&here) < host::kMaxStackGrowth &&
-         ptrkind_thread_stack.size == 0;
+  char here;
+  return __builtin_expect(os::address_of(ptr) - os::address_of(&here) < host::kMaxStackGrowth, 0);
+}
+
+PTRKIND_IN_LINE bool is_on_a_stack(const void *ptr) {
+  return may_be_on_a_stack(ptr) &&
+         (ptrkind_thread_stack.size != 0 ? ptrkind_detail_on_own_stack(ptr)
+                                         : table::is_proven(ptr));
 }
 
 PTRKIND_OUT_OF_LINE bool test_carefully(const void *ptr, unsigned predicate) {
   ptrkind_attr attr;
   look_up(ptr, Need::predicate, kAllVendors,
-          predicate == table::kIsHost ? vendors_taking_host_memory() : 0, attr);
-  return (table::predicates_of(attr) & predicate) != 0;
+          predicate == kIsHost ? vendors_taking_host_memory() : 0, attr);
+  return (predicates_of(attr) & predicate) != 0;
 }
 
-PTRKIND_OUT_OF_LINE bool test_unrecorded(const void *ptr, unsigned predicate) {
-  if (!may_ask_directly(ptr) || (may_be_on_a_stack(ptr) && table::is_proven(ptr)) ||
-      (predicate == table::kIsHost && !ptrkind_detail_proof_is_host() && ptrkind_detail_surely_cpu(ptr) &&
-       (direct_runtimes >> 32) != 0)) {
-    return test_carefully(ptr, predicate);
+PTRKIND_OUT_OF_LINE bool test_after_failure(const Slot &slot, Verdict verdict, const void *ptr,
+                                            unsigned predicate) {
+  ptrkind_attr attr = unknown_attr(slot.vendor->id, verdict.vendor_code());
+  ask_after_failure(slot, verdict.status(), ptr, Need::predicate, attr);
+  return (predicates_of(attr) & predicate) != 0;
+}
+
+PTRKIND_OUT_OF_LINE bool test_each_runtime(const void *ptr, unsigned predicate) {
+  if (!may_ask_directly(ptr)) return test_carefully(ptr, predicate);
+  uint64_t rest = direct_runtimes;
+  if (is_on_a_stack(ptr) || (predicate == kIsHost && static_cast<uint32_t>(rest) != 0 &&
+                             ptrkind_detail_surely_cpu(ptr))) {
+    rest = predicate == kIsHost ? static_cast<uint32_t>(rest) : 0;  // those that go first
   }
-  ptrkind_attr attr;
-  ask_directly(ptr, Need::predicate, attr);
-  if (attr.kind == PTRKIND_KIND_HOST) return predicate != table::kIsDevice;
-  if (predicate == table::kIsDevice) return ptrkind_attr_is_device(attr);
-  return (table::predicates_of(attr) & predicate) != 0;
+  for (; rest != 0; rest &= rest - 1) {
+    thread_is_inside = true;
+    const Verdict verdict = first_of(rest).runtime->test(ptr);
+    thread_is_inside = false;
+    if (verdict.has_failed()) return test_after_failure(first_of(rest), verdict, ptr, predicate);
+    if (verdict.is_claimed()) return verdict.holds(predicate);
+  }
+  return predicate != kIsDevice;
+}
+
+// Most processes have one runtime.
+PTRKIND_OUT_OF_LINE bool test_lone_runtime(const void *ptr, unsigned predicate, Runtime &runtime) {
+  const void *volatile const asked = ptr;  // It costs less in the frame than in a saved register.
+  thread_is_inside = true;
+  const Verdict verdict = runtime.test(ptr);
+  thread_is_inside = false;
+  if (__builtin_expect(!verdict.has_failed(), 1)) return verdict.holds(predicate);
+  return test_after_failure(*lone_slot, verdict, asked, predicate);
+}
+
+PTRKIND_IN_LINE bool test_unrecorded(const void *ptr, unsigned predicate) {
+  if (!may_ask_directly(ptr) || may_be_on_a_stack(ptr)) return test_each_runtime(ptr, predicate);
+  Runtime *runtime = lone_runtime.load(std::memory_order_acquire);
+  return runtime != nullptr ? test_lone_runtime(ptr, predicate, *runtime)
+                            : test_each_runtime(ptr, predicate);
+}
+
+PTRKIND_OUT_OF_LINE bool test_not_in_table(const void *ptr, unsigned predicate) {
+  if (ptrkind_detail_load_count() == table::no_vendor_at) return predicate != kIsDevice;
+  return test_unrecorded(ptr, predicate);
+}
+
+PTRKIND_OUT_OF_LINE bool test_with_table(const void *ptr, unsigned predicate) {
+  return table::find_quickly(
+      os::address_of(ptr), [=](uintptr_t entry) { return (entry & predicate) != 0; },
+      [=] { return test_not_in_table(ptr, predicate); },
+      [=] { return test_carefully(ptr, predicate); });
 }
 
 template <Need need, class Out>
 PTRKIND_OUT_OF_LINE ptrkind_status query_unrecorded(const void *ptr, Out &out) {
-  if (may_ask_directly(ptr) && !(need == Need::coarse && may_be_on_a_stack(ptr) && table::is_proven(ptr))) {
+  if (may_ask_directly(ptr) && !(need == Need::coarse && is_on_a_stack(ptr))) {
     return ask_directly(ptr, need, out);
   }
   return look_up(ptr, need, kAllVendors, need == Need::coarse ? 0 : kAllVendors, out);
@@ -238,13 +290,8 @@ ptrkind_status classify(unsigned vendors, const void *ptr, ptrkind_attr &out) {
 using namespace ptrkind;
 
 bool table::test(const void *ptr, unsigned predicate) {
-  return find_quickly(
-      os::address_of(ptr), [=](uintptr_t entry) { return (entry & predicate) != 0; },
-      [=] {
-        if (ptrkind_detail_load_count() == no_vendor_at) return predicate != kIsDevice;
-        return core::test_unrecorded(ptr, predicate);
-      },
-      [=] { return (is_in_use() ? core::test_carefully : core::test_unrecorded)(ptr, predicate); });
+  if (is_in_use()) return core::test_with_table(ptr, predicate);
+  return core::test_unrecorded(ptr, predicate);
 }
 
 bool(ptrkind_is_host)(const void *ptr) { return ptrkind_is_host(ptr); }
@@ -274,9 +321,10 @@ ptrkind_status ptrkind_query_placement(const void *ptr, ptrkind_placement *out) 
   const ptrkind_status status = ptrkind_query_attr(ptr, &attr);
   if (ptrkind_attr_is_cpu_accessible(attr)) host::place(ptr, *out);
   if (status != PTRKIND_OK || !ptrkind_detail_is_vendor(attr.backend)) return status;
-  core::Roster().for_each_owner(ptr, [&](const Vendor &vendor, const core::Slot *slot, ptrkind_status cause) {
-    if (cause == PTRKIND_OK && vendor.id == attr.backend) slot->runtime->place(ptr, *out);
-    return false;
-  });
+  core::Roster().for_each_owner(
+      ptr, [&](const Vendor &vendor, const core::Slot *slot, ptrkind_status cause) {
+        if (cause == PTRKIND_OK && vendor.id == attr.backend) slot->runtime->place(ptr, *out);
+        return false;
+      });
   return PTRKIND_OK;
 }

@@ -15,6 +15,8 @@ namespace ptrkind::core {
 
 alignas(64) std::atomic<uint64_t> settled_at{0};
 std::atomic<uint64_t> direct_runtimes{0};
+std::atomic<Runtime *> lone_runtime{nullptr};
+const Slot *lone_slot = nullptr;
 
 namespace {
 
@@ -26,6 +28,7 @@ std::atomic<uint32_t> inherited_runtimes{0};
 struct Survey {
   uint64_t loads = 0;
   uint64_t direct = 0;
+  uint32_t held = 0;
   bool has_others = false;
   bool has_loading = false;
   bool is_settled = true;
@@ -52,8 +55,8 @@ ptrkind_status failure_of(const Slot &slot) {
 }
 
 void log_change(const Slot &slot) {
-  constexpr const char *kStages[] = {"", "being loaded, so not asked", "idle", "in use", "in use",
-                                     "inherited"};
+  constexpr const char *kStages[] = {
+      "", "being loaded, so not asked", "idle", "in use", "in use", "inherited"};
   static const char *told[PTRKIND_MAX_RUNTIMES];
   const ptrkind_status failure = slot.stage == Stage::loading ? PTRKIND_OK : failure_of(slot);
   const char *state = kStages[static_cast<size_t>(slot.stage)];
@@ -73,15 +76,18 @@ void publish(Survey &survey) {
   for (const Slot &slot : slots) {
     if (settings().log) log_change(slot);
     if (slot.stage == Stage::vacant) continue;
-    present |= bit_of(slot.vendor->id);
+    if (slot.role == Role::runtime || slot.vendor->create == nullptr)
+      present |= bit_of(slot.vendor->id);
     if (slot.is_direct) {
       survey.direct |= uint64_t{bit_of(slot)} << (slot.vendor->takes_host_memory ? 0 : 32);
     } else {
       const bool is_awake = slot.runtime != nullptr && slot.stage != Stage::idle;
       survey.has_others |= is_awake || failure_of(slot) != PTRKIND_OK;
     }
+    if (slot.stage == Stage::held) survey.held |= bit_of(slot);
     survey.has_loading |= slot.stage == Stage::loading;
-    survey.is_settled &= slot.stage == Stage::held || (slot.stage == Stage::idle && slot.runtime == nullptr);
+    survey.is_settled &=
+        slot.stage == Stage::held || (slot.stage == Stage::idle && slot.runtime == nullptr);
     if (slot.stage == Stage::live && !slot.resists_holding) survey.choose(slot);
   }
   bool proof_is_host = true;
@@ -91,7 +97,13 @@ void publish(Survey &survey) {
     proof_is_host &= !vendor.takes_host_memory || (present & bit_of(vendor.id)) == 0;
   }
   survey.is_settled &= !survey.has_others;
-  if (direct_runtimes != survey.direct) direct_runtimes = survey.direct;
+  if (direct_runtimes != survey.direct) {
+    const bool is_lone =
+        survey.direct != 0 && (survey.direct & (survey.direct - 1)) == 0 && lone_slot == nullptr;
+    if (is_lone) lone_slot = &first_of(survey.direct);
+    lone_runtime = is_lone ? lone_slot->runtime : nullptr;
+    direct_runtimes = survey.direct;
+  }
   if (!settings().audit) table::publish_shortcuts(survey.loads, present == 0, proof_is_host);
   if (survey.is_settled) settled_at = survey.loads;
 }
@@ -136,7 +148,6 @@ void hold(const Survey &survey) {
       slot.was_opened = is_held;
     }
   });
-  os::watch_exit();
 }
 
 void watch_forks();
@@ -162,6 +173,12 @@ Survey refresh(bool may_hold) {
       break;
     }
     hold(survey);
+  }
+  // A runtime's own exit handlers are older than this one, and so run after it.
+  static std::atomic<uint64_t> watched{0};
+  if (loader.by != LoaderUse::this_thread && watched != survey.held) {
+    watched = survey.held;
+    os::watch_exit();
   }
   return survey;
 }
@@ -251,8 +268,9 @@ void Roster::visit_slots(const void *ptr, bool all, Visit visit) const {
       if (slot.stage == Stage::vacant || (asked & bit_of(slot)) != 0) continue;
       const ptrkind_status cause = failure_of(slot);
       const bool may_own = slot.runtime != nullptr && slot.stage != Stage::idle;
-      const bool counts = slot.role == Role::runtime ? cause != PTRKIND_OK || slot.runtime != nullptr
-                                                     : all || cause == PTRKIND_ERROR_NOT_BUILT;
+      const bool counts = slot.role == Role::runtime
+                              ? cause != PTRKIND_OK || slot.runtime != nullptr
+                              : all || cause == PTRKIND_ERROR_NOT_BUILT;
       if (counts && (all || may_own || cause != PTRKIND_OK) && visit(*slot.vendor, &slot, cause)) {
         return;
       }

@@ -18,6 +18,10 @@ extern std::atomic<uint64_t> direct_runtimes;
 
 inline Slot &first_of(uint64_t runtimes) { return slots[__builtin_ctzll(runtimes) % 32]; }
 
+// The one direct runtime, or null. The first to be direct keeps `lone_slot`.
+extern std::atomic<Runtime *> lone_runtime;
+extern const Slot *lone_slot;
+
 // While the count of loads is this, the direct runtimes are all that there are.
 extern std::atomic<uint64_t> settled_at;
 

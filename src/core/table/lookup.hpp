@@ -1,4 +1,5 @@
-// The reader's side of the table of tracked and learnt ranges: a radix tree over the whole 64-bit address.
+// The reader's side of the table of tracked and learnt ranges: a radix tree over the whole 64-bit
+// address.
 //
 // A slot spans an aligned power of two of addresses. It is empty, or points to a table of smaller
 // slots (16, or 65,536 near the root), or to a leaf. A leaf cuts its slot at up to three exact
@@ -18,8 +19,7 @@
 #include <atomic>
 #include <cstring>
 
-#include <ptrkind/allocation.h>
-#include <ptrkind/detail/shortcuts.h>
+#include "answers.hpp"
 
 #if defined(__SANITIZE_THREAD__)
 #define PTRKIND_UNDER_TSAN 1
@@ -44,11 +44,6 @@ constexpr unsigned kWideBits = 16;
 // A leaf holds the last address before each cut, in rising order, and then the entries.
 constexpr size_t kMaxCuts = 3;
 constexpr uintptr_t kNoCut = UINTPTR_MAX;
-
-// The low bits of an entry.
-constexpr unsigned kIsHost = PTRKIND_DETAIL_IS_HOST;
-constexpr unsigned kIsDevice = PTRKIND_DETAIL_IS_DEVICE;
-constexpr unsigned kIsCpuAccessible = PTRKIND_DETAIL_IS_CPU;
 
 // A record holds its leaf and then a ptrkind_allocation without the reserved words, how many
 // bytes it still answers for, and whether it was learnt.
@@ -76,12 +71,6 @@ extern Word low_root[size_t{1} << kWideBits];   // by bits 32 to 47
 
 constexpr unsigned kLowRootShift = 32;
 constexpr unsigned kHighRootShift = 48;
-
-constexpr unsigned predicates_of(ptrkind_attr attr) {
-  return (ptrkind_attr_is_host(attr) ? kIsHost : 0) |
-         (ptrkind_attr_is_device(attr) ? kIsDevice : 0) |
-         (ptrkind_attr_is_cpu_accessible(attr) ? kIsCpuAccessible : 0);
-}
 
 inline bool has_own_id(const ptrkind_allocation &record) {
   return record.id_quality == PTRKIND_ID_UNIQUE && (record.id & kOwnId) != 0;
@@ -158,7 +147,9 @@ inline Found find(uintptr_t address, ptrkind_allocation &out) {
     const uintptr_t epoch = load(header.epoch);
     const uintptr_t entry = entry_at(address);
     if (entry != 0) read_record(entry, out);
-    const Found found = entry == 0 ? Found::nothing : is_learnt(entry) ? Found::learnt : Found::tracked;
+    const Found found = entry == 0         ? Found::nothing
+                        : is_learnt(entry) ? Found::learnt
+                                           : Found::tracked;
     if (load(header.epoch) == epoch) return found;
   }
   return Found::nothing;

@@ -1,0 +1,83 @@
+// The queries that a runtime makes for each message, against UCX with 1,024 device ranges in both.
+#include <malloc.h>
+
+#include <array>
+#include <cstring>
+#include <thread>
+
+#include <ptrkind/interop/ucm.h>
+
+#include "parts.hpp"
+
+namespace bench {
+namespace {
+
+constexpr size_t kRanges = 1024;
+
+// Once every pointer has been seen, no driver may be called.
+template <class Ours, class Theirs>
+void compare(const std::string &name, const Pointers &pointers, Ours ours, Theirs theirs) {
+  for (const void *ptr : pointers) ours(ptr);
+  const ptrkind::testing::Meter meter(Vendor::cuda);
+  for (const int threads : {1, 2}) {
+    enter("ours", pointers, ours, threads);
+    enter("ucx", pointers, theirs, threads);
+    auto ns = race();
+    row(name + (threads == 1 ? "" : ", 2 threads"), ns["ours"], "UCX", ns["ucx"]);
+  }
+  require(meter.read().calls == 0, "the driver was called");
+}
+
+Pointers slices_of_arrays() {
+  Ranges arrays;
+  for (size_t size = size_t{1} << 20; size <= size_t{64} << 20; size *= 2) {
+    arrays.push_back({static_cast<char *>(std::malloc(size)), size});
+    require(!ptrkind_detail_surely_cpu(arrays.back().base), "an array lies in the heap");
+  }
+  return interior_pointers(arrays);
+}
+
+void on_workload(const char *title, const std::vector<size_t> &sizes, size_t reach, size_t block) {
+  heading(std::string("CUDA active; ") + title);
+  const Ranges ranges = allocate_on_device(sizes);
+  const UcxCache ucx(ranges);
+  const Pointers device = interior_pointers(ranges, reach);
+  const Pointers heap = malloc_pointers(block);
+  Pointers others_heap;
+  std::thread([&] { others_heap = malloc_pointers(block); }).join();
+
+  change_all(ranges, track);
+  bool (*volatile const exported)(const void *) = ptrkind_is_host;
+  compare("is_host, small malloc", heap, kIsHost, kUcxMiss);
+  compare("is_host through a pointer, small malloc", heap, static_cast<bool (*)(const void *)>(exported), kUcxMiss);
+  compare("is_device, tracked", device, kIsDevice, kUcxHit);
+  change_all(ranges, untrack);
+
+  // UCM's own CUDA hooks would switch UCX's cache off. The lookup is the same under any source.
+  require(ptrkind_ucm_watch() == PTRKIND_OK && ptrkind_start_source(PTRKIND_EVENTS_CUDA) == PTRKIND_OK,
+          "no event source");
+  compare("is_device, learnt", device, kIsDevice, kUcxHit);
+  compare("is_host, slices of arrays, watched", slices_of_arrays(), kIsHost, kUcxMiss);
+  compare("is_host, another thread's malloc, watched", others_heap, kIsHost, kUcxMiss);
+  ptrkind_stop_source(PTRKIND_EVENTS_CUDA);
+  ptrkind_ucm_unwatch();
+  free_on_device(ranges);
+}
+
+}  // namespace
+
+void proof() {
+  const UcxCache ucx(reserve_ranges(mixed_sizes(kRanges)));
+  std::array<char, 4096> buffer{};
+  heading("CUDA active; the address-space proof");
+  compare("is_host, malloc", malloc_pointers(), kIsHost, kUcxMiss);
+  compare("is_host, stack", interior_pointers({{buffer.data(), buffer.size()}}), kIsHost, kUcxMiss);
+}
+
+void headline() {
+  mallopt(M_MMAP_THRESHOLD, 128 << 10);  // glibc's first value, which it raises as blocks are freed
+  on_workload("mixed sizes, any offset", mixed_sizes(kRanges), SIZE_MAX, 0);
+  on_workload("4 KiB to 2 MiB, the first page; blocks of 64 bytes", page_sizes(kRanges), 4096, 64);
+}
+
+}  // namespace bench
