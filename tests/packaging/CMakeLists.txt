@@ -26,6 +26,7 @@ set_tests_properties(packaging.make_workspace PROPERTIES FIXTURES_SETUP workspac
 set_tests_properties(packaging.remove_workspace PROPERTIES FIXTURES_CLEANUP workspace)
 
 add_case(shared "" produce.sh install_shared)
+add_case(fourth_vendor "" produce.sh with_a_fourth_vendor)
 add_case(cpack shared consume.sh cpack_archives)
 add_case(shared_by_cmake shared consume.sh by_find_package shared gcc g++)
 add_case(shared_by_pkg_config shared consume.sh by_pkg_config_shared)

@@ -69,4 +69,23 @@ without_backend() {
   done
 }
 
+# One folder and one line.
+with_a_fourth_vendor() {
+  local tree=$work/fourth vendor=$checkout/tests/packaging/fourth_vendor
+  mkdir "$tree"
+  cp -r "$checkout"/{CMakeLists.txt,backends,cmake,include,src} "$tree"
+  cp -r "$vendor/acme" "$tree/backends"
+  echo 'ptrkind_vendor(acme)' >>"$tree/backends/vendors.cmake"
+  checkout=$tree build_ptrkind "$tree/build" -DPTRKIND_BUILD_TOOLS=OFF -DPTRKIND_INSTALL=OFF \
+    -DCMAKE_BUILD_TYPE=None
+  cd "$tree/build/lib"
+  gcc -shared -fPIC -o libacme.so "$vendor/libacme.c"
+  gcc -I "$tree/include" -o classify "$vendor/classify.c" -L. -lacme -lptrkind
+  export LD_LIBRARY_PATH=$PWD
+  diff <(./classify) <(echo device 4 1)
+  diff <(PTRKIND_BACKENDS=all ./classify) <(echo device 4 1)
+  diff <(PTRKIND_BACKENDS=cuda,acme ./classify 2>&1) <(echo device 4 1)
+  diff <(PTRKIND_BACKENDS=cuda ./classify) <(echo host 0 0)
+}
+
 "$@"

@@ -3,6 +3,7 @@
 #include <ptrkind/explain.h>
 
 #include "query/pointers.hpp"
+#include "runtimes/fork.hpp"
 #include "runtimes/settings.hpp"
 #include "table/lookup.hpp"
 #include "table/pages.hpp"

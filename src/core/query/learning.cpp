@@ -5,7 +5,7 @@
 #include "query/pointers.hpp"
 #include "runtimes/settings.hpp"
 #include "table/pages.hpp"
-#include "table/records.hpp"
+#include "table/learnt.hpp"
 
 namespace ptrkind::core {
 namespace {

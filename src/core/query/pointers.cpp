@@ -10,10 +10,11 @@
 #include "query/audit.hpp"
 #include "query/explain.hpp"
 #include "query/learning.hpp"
+#include "runtimes/fork.hpp"
 #include "runtimes/settings.hpp"
 #include "table/lookup.hpp"
 #include "table/pages.hpp"
-#include "table/records.hpp"
+#include "table/learnt.hpp"
 #include "table/shortcuts.hpp"
 
 #define PTRKIND_IN_LINE __attribute__((always_inline)) inline

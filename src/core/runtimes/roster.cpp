@@ -7,8 +7,8 @@
 
 #include "os/address_space.hpp"
 #include "os/exit.hpp"
+#include "runtimes/fork.hpp"
 #include "runtimes/settings.hpp"
-#include "table/records.hpp"
 #include "table/shortcuts.hpp"
 
 namespace ptrkind::core {
@@ -17,13 +17,12 @@ alignas(64) std::atomic<uint64_t> settled_at{0};
 std::atomic<uint64_t> direct_runtimes{0};
 std::atomic<Runtime *> lone_runtime{nullptr};
 const Slot *lone_slot = nullptr;
+os::Mutex roster_lock;
 
 namespace {
 
 using os::LoaderUse;
 
-os::Mutex roster_lock;  // Taken inside the list's lock, and across a fork.
-std::atomic<uint32_t> inherited_runtimes{0};
 
 struct Survey {
   uint64_t loads = 0;
@@ -150,8 +149,6 @@ void hold(const Survey &survey) {
   });
 }
 
-void watch_forks();
-
 Survey refresh(bool may_hold) {
   // Long enough for a dlsym or the start of a dlopen. A constructor may be waiting for this thread.
   constexpr long kPatience = 50;
@@ -183,58 +180,9 @@ Survey refresh(bool may_hold) {
   return survey;
 }
 
-// An inherited CUDA driver says "not initialised" just as an idle one does, so the runtimes are
-// looked at in the parent, at the moment of the fork.
-uint32_t idle_at_fork = 0;
-bool was_inside_at_fork = false;
-
-void before_fork() {
-  const os::KeepErrno keep_errno;
-  uint32_t idle = 0;
-  if (!thread_is_inside) {
-    thread_is_inside = true;
-    if (ptrkind_detail_load_count() != settled_at) refresh(false);
-    for (uint64_t rest = direct_runtimes; rest != 0; rest &= rest - 1) {
-      if (first_of(rest).runtime->is_idle()) idle |= bit_of(first_of(rest));
-    }
-    thread_is_inside = false;
-  }
-  os::close_list_for_fork();
-  table::before_fork();
-  roster_lock.lock();
-  idle_at_fork = idle;
-  was_inside_at_fork = std::exchange(thread_is_inside, true);  // Later handlers may query.
-}
-
-void after_fork(bool in_child) {
-  os::reopen_list(in_child);
-  if (in_child && os::find_load_count() != nullptr) os::with_library_list(&take_census);
-  for (Slot &slot : slots) {
-    const bool is_idle = slot.stage == Stage::idle || (idle_at_fork & bit_of(slot)) != 0;
-    if (!in_child || slot.role != Role::runtime || slot.failure != PTRKIND_OK || is_idle) continue;
-    slot.runtime = nullptr;
-    slot.stage = Stage::inherited;
-    slot.failure = PTRKIND_ERROR_FORKED;
-    slot.is_direct = false;
-    inherited_runtimes |= bit_of(slot);
-    direct_runtimes &= ~(uint64_t{0x100000001} * bit_of(slot));
-    settled_at = 0;
-  }
-  thread_is_inside = was_inside_at_fork;
-  roster_lock.unlock();
-  table::after_fork(in_child, inherited_runtimes != 0);
-}
-
-// At load, and on first use in case a static constructor gets here sooner.
-__attribute__((constructor(101))) void watch_forks() {
-  static std::atomic<bool> is_watching{false};
-  if (is_watching || is_watching.exchange(true)) return;
-  pthread_atfork(before_fork, [] { after_fork(false); }, [] { after_fork(true); });
-}
-
 }  // namespace
 
-Roster::Roster() {
+Roster::Roster(bool may_hold) {
   thread_is_inside = true;
   const bool is_settled = ptrkind_detail_load_count() == settled_at;
   direct_ = direct_runtimes;
@@ -242,7 +190,7 @@ Roster::Roster() {
     is_settled_ = is_settled;
     return;
   }
-  const Survey survey = refresh(true);
+  const Survey survey = refresh(may_hold);
   direct_ = survey.direct;
   has_others_ = survey.has_others;
   is_settled_ = survey.is_settled;
@@ -285,10 +233,6 @@ void Roster::visit_slots(const void *ptr, bool all, Visit visit) const {
                loader.by == LoaderUse::this_thread && ptr != nullptr &&
                    !os::is_ordinary_memory(os::address_of(ptr), false),
                visit_others);
-}
-
-bool is_inherited(uint32_t runtime) {
-  return runtime != 0 && (inherited_runtimes >> (runtime - 1) & 1) != 0;
 }
 
 void prepare_handle(void *handle) {

@@ -25,6 +25,9 @@ extern const Slot *lone_slot;
 // While the count of loads is this, the direct runtimes are all that there are.
 extern std::atomic<uint64_t> settled_at;
 
+// Guards the slots. Taken inside the list's lock, and across a fork.
+extern os::Mutex roster_lock;
+
 // A query from a hook or a signal handler may have interrupted one that holds locks.
 inline PTRKIND_DETAIL_PER_THREAD bool thread_is_inside = false;
 
@@ -33,7 +36,7 @@ inline PTRKIND_DETAIL_PER_THREAD bool thread_is_inside = false;
 // A thread's look at the runtimes, brought up to date. All but the quickest queries make one.
 class Roster {
  public:
-  Roster();
+  explicit Roster(bool may_hold = true);
   Roster(const Roster &) = delete;
   Roster &operator=(const Roster &) = delete;
   ~Roster() { thread_is_inside = is_nested_; }
@@ -66,8 +69,6 @@ class Roster {
   bool is_settled_ = true;
   uint64_t direct_ = 0;
 };
-
-bool is_inherited(uint32_t runtime);
 
 // Makes the handle of an idle library, which may have come only as a dependency, fit for dlsym.
 void prepare_handle(void *handle);

@@ -1,42 +1,36 @@
-// Adds and removes records, one writer at a time. Each byte has at most one. A tracked byte gets it
-// when it is first covered and keeps it until nothing covers it, which is what keeps an id steady.
+// Puts records into the tree and the page map together. Each byte has at most one. All of this needs
+// the writers' lock.
 #pragma once
 
-#include <ptrkind/allocation.h>
-
-#include "os/address_space.hpp"
+#include "table/intervals.hpp"
+#include "table/tree.hpp"
 
 namespace ptrkind::table {
 
-// A part of a range, and what is known of it.
-struct Part {
-  os::Span span;
-  ptrkind_allocation facts;
-};
+constexpr os::Span kEverywhere{0, UINTPTR_MAX};
 
-// The parts are adjacent and in order. `disagreement` is the status if a live record differs.
-ptrkind_status add_range(const Part *begin, const Part *end, ptrkind_status disagreement);
+// After this, so many calls of make_record cannot fail.
+[[nodiscard]] bool reserve_records(size_t count);
+uintptr_t make_record(ptrkind_allocation facts, bool is_learnt);
 
-// Counts one more of a range that is tracked already. False if it is not, or needs a second look.
-bool repeat_range(os::Span span);
+// There must be a cut at each end. A record goes with its last byte.
+void cover(os::Span span, uintptr_t entry);
+void uncover(os::Span span, uintptr_t entry);
 
-ptrkind_status remove_range(os::Span span);
+// In a child that inherited a driver. Its records stay, so that untrack still works.
+void take_a_second_look_at_records();
 
-void add_proven_pages(os::Span span);
-
-// What is learnt is kept only if this has not moved since before the driver was asked.
-uint64_t count_events();
-
-bool has_place_for(const ptrkind_allocation &facts);
-
-// Neither waits for a writer. False if the table has no place for it; true if it may later.
-bool learn_allocation(const ptrkind_allocation &facts, uint64_t events_before);
-bool learn_page(uintptr_t address, uint64_t events_before);
-
-void forget(os::Span span);
-void forget_all();
-
-void before_fork();
-void after_fork(bool in_child, bool inherited_a_driver);
+// Visits the runs that no tracked range covers. Of the rest it visits one byte for each range,
+// since a range is of one kind, and nested ones would otherwise cost their number squared.
+template <class Visit>
+bool for_each_run(os::Span span, Visit visit) {
+  while (!span.empty()) {
+    const Stretch stretch = first_stretch(span);
+    const Run run = stretch.is_covered ? Run{stretch.span, entry_at(span.begin)} : first_run(stretch.span);
+    span.begin = run.span.end;
+    if (!visit(run, stretch.is_covered)) return false;
+  }
+  return true;
+}
 
 }  // namespace ptrkind::table

@@ -7,6 +7,7 @@
 #include "os/loader_state.hpp"
 #include "table/pages.hpp"
 #include "table/records.hpp"
+#include "table/writing.hpp"
 
 namespace {
 constexpr uint64_t kNoCount = UINT64_MAX;  // equals none of the counts at which a fact holds
@@ -43,6 +44,16 @@ void publish_facts() {
   keep_true(ptrkind_shortcuts.all_host_at, [] { return declared != 0 ? 0 : no_vendor_at.load(); });
   keep_true(ptrkind_shortcuts.stacks_are_ordinary,
             [] { return uint64_t{declared_not_host == 0 && !is_audited()}; });
+}
+
+void add_proven_pages(os::Span span) {
+  const Writing writing(Writing::past_gate);
+  if (!writing) return;
+  for_each_run({span.begin & -kPageSize, (span.end + kPageSize - 1) & -kPageSize}, [](Run run, bool) {
+    const os::Span pages{(run.span.begin + kPageSize - 1) & -kPageSize, run.span.end & -kPageSize};
+    if (run.entry == 0) change_pages(pages, [](unsigned) { return kProvenPage | kIsCpuAccessible; });
+    return true;
+  });
 }
 
 void publish_proof() {

@@ -6,7 +6,7 @@
 #include "query/pointers.hpp"
 #include "query/range_walk.hpp"
 #include "runtimes/settings.hpp"
-#include "table/records.hpp"
+#include "table/tracked.hpp"
 #include "table/shortcuts.hpp"
 
 using namespace ptrkind;

@@ -1,0 +1,68 @@
+#include "runtimes/fork.hpp"
+
+#include <utility>
+
+#include "runtimes/roster.hpp"
+#include "table/learnt.hpp"
+#include "table/records.hpp"
+
+namespace ptrkind::core {
+namespace {
+
+std::atomic<uint32_t> inherited_runtimes{0};
+uint32_t idle_at_fork = 0;
+bool was_inside_at_fork = false;
+
+void before_fork() {
+  const os::KeepErrno keep_errno;
+  uint32_t idle = 0;
+  if (const Roster roster(false); !roster.is_nested()) {
+    for (uint64_t rest = direct_runtimes; rest != 0; rest &= rest - 1) {
+      if (first_of(rest).runtime->is_idle()) idle |= bit_of(first_of(rest));
+    }
+  }
+  os::close_list_for_fork();
+  table::close_gate_for_fork();
+  roster_lock.lock();
+  idle_at_fork = idle;
+  was_inside_at_fork = std::exchange(thread_is_inside, true);  // Later handlers may query.
+}
+
+void after_fork(bool in_child) {
+  os::reopen_list(in_child);
+  if (in_child && os::find_load_count() != nullptr) os::with_library_list(&take_census);
+  for (Slot &slot : slots) {
+    const bool is_idle = slot.stage == Stage::idle || (idle_at_fork & bit_of(slot)) != 0;
+    if (!in_child || slot.role != Role::runtime || slot.failure != PTRKIND_OK || is_idle) continue;
+    slot.runtime = nullptr;
+    slot.stage = Stage::inherited;
+    slot.failure = PTRKIND_ERROR_FORKED;
+    slot.is_direct = false;
+    inherited_runtimes |= bit_of(slot);
+    direct_runtimes &= ~(uint64_t{0x100000001} * bit_of(slot));
+    settled_at = 0;
+  }
+  thread_is_inside = was_inside_at_fork;
+  roster_lock.unlock();
+  table::reopen_gate(in_child);
+  if (!in_child) return;
+  table::Writing writing(table::Writing::through_gate);
+  table::forget_all_in_child(writing);
+  if (inherited_runtimes != 0) table::take_a_second_look_at_records();
+}
+
+__attribute__((constructor(101))) void watch_forks_at_load() { watch_forks(); }
+
+}  // namespace
+
+void watch_forks() {
+  static std::atomic<bool> is_watching{false};
+  if (is_watching || is_watching.exchange(true)) return;
+  pthread_atfork(before_fork, [] { after_fork(false); }, [] { after_fork(true); });
+}
+
+bool is_inherited(uint32_t runtime) {
+  return runtime != 0 && (inherited_runtimes >> (runtime - 1) & 1) != 0;
+}
+
+}  // namespace ptrkind::core
