@@ -14,7 +14,7 @@ struct Vendor : Traits {
   Start *start;
 };
 
-#define PTRKIND_VENDOR(name, id, is_built)                                            \
+#define PTRKIND_VENDOR(name, id, is_built)                                               \
   {name::kTraits, static_cast<ptrkind_backend>(id), (is_built) ? name::create : nullptr, \
    (is_built) ? name::start : nullptr},
 inline constexpr Vendor kVendors[] = {PTRKIND_VENDORS(PTRKIND_VENDOR)};

@@ -49,13 +49,15 @@ void on_workload(const char *title, const std::vector<size_t> &sizes, size_t rea
   change_all(ranges, track);
   bool (*volatile const exported)(const void *) = ptrkind_is_host;
   compare("is_host, small malloc", heap, kIsHost, kUcxMiss);
-  compare("is_host through a pointer, small malloc", heap, static_cast<bool (*)(const void *)>(exported), kUcxMiss);
+  compare("is_host through a pointer, small malloc", heap,
+          static_cast<bool (*)(const void *)>(exported), kUcxMiss);
   compare("is_device, tracked", device, kIsDevice, kUcxHit);
   change_all(ranges, untrack);
 
   // UCM's own CUDA hooks would switch UCX's cache off. The lookup is the same under any source.
-  require(ptrkind_ucm_watch() == PTRKIND_OK && ptrkind_start_source(PTRKIND_EVENTS_CUDA) == PTRKIND_OK,
-          "no event source");
+  require(
+      ptrkind_ucm_watch() == PTRKIND_OK && ptrkind_start_source(PTRKIND_EVENTS_CUDA) == PTRKIND_OK,
+      "no event source");
   compare("is_device, learnt", device, kIsDevice, kUcxHit);
   compare("is_host, slices of arrays, watched", slices_of_arrays(), kIsHost, kUcxMiss);
   compare("is_host, another thread's malloc, watched", others_heap, kIsHost, kUcxMiss);

@@ -17,7 +17,6 @@
 namespace bench {
 namespace {
 
-
 constexpr auto kUcxCycle = [](Range range) {
   UcxCache::add(range);
   UcxCache::remove(range);
@@ -231,11 +230,12 @@ void run(const char *csv_path, const std::string &only) {
 }  // namespace bench
 
 int main(int argc, char **argv) {
-  const std::set<std::string> parts{"memory",    "no-runtime", "proof", "headline", "scaling",
-                                    "untracked", "tracked",    "declaring"};
+  const std::set<std::string> parts{"memory",  "no-runtime", "proof",   "headline",
+                                    "scaling", "untracked",  "tracked", "declaring"};
   if (argc < 2 || argc > 3 || argv[1][0] == '-' || (argc == 3 && parts.count(argv[2]) == 0)) {
     std::fprintf(stderr,
-                 "usage: %s CSV-FILE [memory|no-runtime|proof|headline|scaling|untracked|tracked|declaring]\nPrints "
+                 "usage: %s CSV-FILE "
+                 "[memory|no-runtime|proof|headline|scaling|untracked|tracked|declaring]\nPrints "
                  "tables, and writes the chart's data.\n",
                  argv[0]);
     return 2;

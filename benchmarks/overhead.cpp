@@ -42,7 +42,8 @@ bool measure(Vendor vendor, Raw raw_host, Raw raw_device, bool counts) {
   if (!is_host(host.data()) || !is_device(device.data())) return false;
   if (counts) {
     return counted_is_host(is_host, host.data()) && counted_raw_host(raw_host, host.data()) &&
-           counted_is_device(is_device, device.data()) && counted_raw_device(raw_device, device.data()) &&
+           counted_is_device(is_device, device.data()) &&
+           counted_raw_device(raw_device, device.data()) &&
            dlopen("libanl.so.1", RTLD_NOW) != nullptr && counted_rescan(host.data());
   }
   const std::vector<const void *> hosts(kCalls, host.data());
@@ -62,9 +63,12 @@ bool measure(Vendor vendor, Raw raw_host, Raw raw_device, bool counts) {
 bool run(Vendor vendor, Source source, bool counts) {
   using namespace ptrkind;
   Driver::start(vendor, source);
-  if (vendor == Vendor::cuda) return measure(vendor, raw_cuda(kCudaTypeNone), raw_cuda(cuda::kTypeDevice), counts);
-  if (vendor == Vendor::ze) return measure(vendor, raw_ze(ze::kTypeUnknown), raw_ze(ze::kTypeDevice), counts);
-  return measure(vendor, raw_hsa(hip::hsa::kTypeUnknown, vendor), raw_hsa(hip::hsa::kTypeAllocated, vendor), counts);
+  if (vendor == Vendor::cuda)
+    return measure(vendor, raw_cuda(kCudaTypeNone), raw_cuda(cuda::kTypeDevice), counts);
+  if (vendor == Vendor::ze)
+    return measure(vendor, raw_ze(ze::kTypeUnknown), raw_ze(ze::kTypeDevice), counts);
+  return measure(vendor, raw_hsa(hip::hsa::kTypeUnknown, vendor),
+                 raw_hsa(hip::hsa::kTypeAllocated, vendor), counts);
 }
 
 }  // namespace bench
@@ -73,12 +77,13 @@ int main(int argc, char **argv) {
   using namespace ptrkind::testing;
   const std::vector<std::string> words(argv + 1, argv + argc);
   for (const Vendor vendor : every_gpu_vendor()) {
-    if (argc < 3 || argc > 4 || words[0] != name_of(vendor) || (words[1] != "real" && words[1] != "emulated") ||
-        (argc == 4 && words[2] != "count")) {
+    if (argc < 3 || argc > 4 || words[0] != name_of(vendor) ||
+        (words[1] != "real" && words[1] != "emulated") || (argc == 4 && words[2] != "count")) {
       continue;
     }
     bench::prepare_races(argv[0]);
-    return bench::run(vendor, words[1] == "real" ? Source::real : Source::emulated, argc == 4) ? 0 : 1;
+    return bench::run(vendor, words[1] == "real" ? Source::real : Source::emulated, argc == 4) ? 0
+                                                                                               : 1;
   }
   std::fprintf(stderr, "usage: %s <cuda|hip5|hip6|hip7|ze> <emulated|real> [count]\n", argv[0]);
   return 2;

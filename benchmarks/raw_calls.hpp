@@ -37,7 +37,8 @@ inline auto raw_cuda(int expected_type) {
   };
 }
 
-inline auto raw_hsa(int expected_type, ptrkind::testing::Vendor vendor = ptrkind::testing::Vendor::hip7) {
+inline auto raw_hsa(int expected_type,
+                    ptrkind::testing::Vendor vendor = ptrkind::testing::Vendor::hip7) {
   using namespace ptrkind::hip;
   using namespace ptrkind::testing;
   const auto query = reinterpret_cast<decltype(hsa::Api::hsa_amd_pointer_info)>(

@@ -11,7 +11,8 @@ template <class Work>
 double milliseconds(Work work) {
   const auto start = std::chrono::steady_clock::now();
   work();
-  return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
+  return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start)
+      .count();
 }
 
 double descending_blocks(size_t count) {
@@ -21,7 +22,8 @@ double descending_blocks(size_t count) {
   std::sort(blocks.begin(), blocks.end(), [](iovec a, iovec b) { return a.iov_base > b.iov_base; });
   ptrkind_attr attr;
   const double time = milliseconds([&] {
-    require(ptrkind_query_blocks(nullptr, blocks.data(), count, nullptr, &attr) == PTRKIND_OK, "the blocks were refused");
+    require(ptrkind_query_blocks(nullptr, blocks.data(), count, nullptr, &attr) == PTRKIND_OK,
+            "the blocks were refused");
   });
   free_on_device(ranges);
   return time;
@@ -37,7 +39,8 @@ double track_and_untrack(const Ranges &ranges) {
 double nested(size_t count, bool outwards) {
   char *middle = reserve_ranges({2 * count * kAlignment})[0].base + count * kAlignment;
   Ranges ranges;
-  for (size_t i = 1; i <= count; ++i) ranges.push_back({middle - i * kAlignment, 2 * i * kAlignment});
+  for (size_t i = 1; i <= count; ++i)
+    ranges.push_back({middle - i * kAlignment, 2 * i * kAlignment});
   if (!outwards) std::reverse(ranges.begin(), ranges.end());
   return track_and_untrack(ranges);
 }

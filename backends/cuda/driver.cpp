@@ -84,8 +84,7 @@ void Driver::report(ptrkind_backend_info &out) {
     return;
   }
   out.failure = status_of_error(result, had_answered);
-  out.vendor_code =
-result;
+  out.vendor_code = result;
   if (out.failure != PTRKIND_OK) {
     out.state = PTRKIND_STATE_FAILED;
   } else if (out.vendor_code == kStubLibrary) {

@@ -43,7 +43,9 @@ Runtime *create(os::Library loaded, RuntimeStorage &storage) {
   return complete ? storage.make<Instance>(api) : nullptr;
 }
 
-bool Instance::is_behind(os::Library front) const { return front.needs(os::Library(hsa_api.library)); }
+bool Instance::is_behind(os::Library front) const {
+  return front.needs(os::Library(hsa_api.library));
+}
 
 void Instance::attach(os::Library front) {
   void *library = front.handle();
@@ -61,7 +63,8 @@ bool closed_by_exit(const Instance &rocm) { return os::is_exiting() && rocm.hip_
 bool Instance::is_idle() {
   // Listing agents takes none of the locks that HSA's own fork handler may be holding.
   const auto ignore = [](hsa::Handle, void *) { return hsa::kSuccess; };
-  return hsa_api.hsa_iterate_agents(ignore, nullptr) == hsa::kNotInitialized && !closed_by_exit(*this);
+  return hsa_api.hsa_iterate_agents(ignore, nullptr) == hsa::kNotInitialized &&
+         !closed_by_exit(*this);
 }
 
 void Instance::report(ptrkind_backend_info &out) {
@@ -113,7 +116,8 @@ ptrkind_status start(const ptrkind_backend_info &runtime, int32_t &result) {
   // A second hsa_init would outlast the application's shutdown.
   if (runtime.base_library != nullptr && runtime.vendor_code == hsa::kSuccess) return PTRKIND_OK;
   hsa::Api api;
-  if (runtime.base_library == nullptr || !os::Library(runtime.base_library).find("hsa_init", api.hsa_init)) {
+  if (runtime.base_library == nullptr ||
+      !os::Library(runtime.base_library).find("hsa_init", api.hsa_init)) {
     return PTRKIND_ERROR_UNDETERMINED;
   }
   result = api.hsa_init();

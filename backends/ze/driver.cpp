@@ -26,7 +26,7 @@ bool find_driver_functions(Api &api) {
   PTRKIND_ZE_TABLE_SLOTS(PTRKIND_FIND_IN_TABLE)
   if (*os::variable("ZET_ENABLE_PROGRAM_INSTRUMENTATION") != '\0' &&
       os::Library(library).find("zerTranslateIdentifierToDeviceHandle",
-                      api.zerTranslateIdentifierToDeviceHandle)) {
+                                api.zerTranslateIdentifierToDeviceHandle)) {
     os::Library(library).find("zerGetDefaultContext", api.zerGetDefaultContext);
   }
   bool complete = true;
@@ -74,13 +74,16 @@ void find_peers(const Device &device, ptrkind_device_info &out) {
 
 Runtime *create(os::Library library, RuntimeStorage &storage) {
   Api api{library.handle()};
-  if (!(is_own_loader(library) ? find_loader_functions : find_driver_functions)(api)) return nullptr;
+  if (!(is_own_loader(library) ? find_loader_functions : find_driver_functions)(api))
+    return nullptr;
   Runtime *runtime = storage.make<Library>(api);
   if (is_own_loader(library)) runtime->attach(library);
   return runtime;
 }
 
-bool Library::is_behind(os::Library /*front*/) const { return !is_own_loader(os::Library(api.library)); }
+bool Library::is_behind(os::Library /*front*/) const {
+  return !is_own_loader(os::Library(api.library));
+}
 
 void Library::attach(os::Library front) {
   Api functions{front.handle()};

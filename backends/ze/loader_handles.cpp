@@ -18,7 +18,8 @@ Driver *match_driver(const Library &library, const Api &loader, void *loader_dri
     const int result = loader.zeDeviceGetProperties(handle, &properties);
     for (Device &device : devices()) {
       Driver *driver = device.driver;
-      if (result != kSuccess || driver == nullptr || driver->library != &library || device.subdevice_id != subdevice_id_of(properties) ||
+      if (result != kSuccess || driver == nullptr || driver->library != &library ||
+          device.subdevice_id != subdevice_id_of(properties) ||
           memcmp(device.uuid, properties.uuid, sizeof device.uuid) != 0 ||
           (device.loader_handle != nullptr && device.loader_handle != handle)) {
         continue;

@@ -13,14 +13,17 @@ namespace ptrkind::ze {
 // tables, but are none. Another implementation under the loader's name is its own driver.
 inline Role recognize(const char *name, const os::Library *library) {
   if (os::has_stem(name, "libze_loader")) {
-    return library != nullptr && library->symbol("zeLoaderInit") == nullptr ? Role::runtime : Role::front;
+    return library != nullptr && library->symbol("zeLoaderInit") == nullptr ? Role::runtime
+                                                                            : Role::front;
   }
-  const bool is_driver = library == nullptr ? strncmp(name, "libze_", 6) == 0
-                                            : library->symbol("zeGetDriverProcAddrTable") != nullptr;
+  const bool is_driver = library == nullptr
+                             ? strncmp(name, "libze_", 6) == 0
+                             : library->symbol("zeGetDriverProcAddrTable") != nullptr;
   return is_driver && strstr(name, "_layer") == nullptr ? Role::runtime : Role::none;
 }
 
-inline constexpr Traits kTraits = {{"ze", "level_zero", "level-zero"}, "libze_loader.so.1", recognize, true, true};
+inline constexpr Traits kTraits = {
+    {"ze", "level_zero", "level-zero"}, "libze_loader.so.1", recognize, true, true};
 
 Create create;
 Start start;

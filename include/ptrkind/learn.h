@@ -13,7 +13,8 @@ typedef uint32_t ptrkind_events;
 #define PTRKIND_EVENTS_CUDA 0x2U     /* every allocation and free of this vendor's device memory */
 #define PTRKIND_EVENTS_HIP 0x4U
 #define PTRKIND_EVENTS_ZE 0x8U
-/* No promise of the caller's: drivers that have a callback of their own are asked for it. HSA has. */
+/* No promise of the caller's: drivers that have a callback of their own are asked for it. HSA has.
+ */
 #define PTRKIND_EVENTS_FROM_DRIVERS 0x100U
 
 #define PTRKIND_MAX_LEARNT_ALLOCATIONS 65536 /* at one more, all of them are forgotten */
@@ -23,7 +24,8 @@ PTRKIND_BEGIN_C
 /* Call once the hooks are in. Calls nest, for each event apart. */
 PTRKIND_API ptrkind_status ptrkind_start_source(ptrkind_events events);
 
-/* Call before the hooks go. When an event loses its last source, all that was learnt is forgotten. */
+/* Call before the hooks go. When an event loses its last source, all that was learnt is forgotten.
+ */
 PTRKIND_API ptrkind_status ptrkind_stop_source(ptrkind_events events);
 
 /* Forgets what was learnt about these bytes, and of each allocation that they touch. It never

@@ -18,8 +18,8 @@
   X(MISSING_SYMBOL,    missing_symbol,    13, "a vendor library lacks a function that is needed") \
   X(FORKED,            forked,            14, "the driver was inherited through fork and cannot be asked") \
   X(SHUT_DOWN,         shut_down,         15, "the driver has shut down") \
-  X(LOADER_BUSY,       loader_busy,       16, "the dynamic loader is stuck in another thread") \
-  X(SECOND_RUNTIME,    second_runtime,    17, "a second or dlmopen copy of a vendor runtime is loaded") \
+  X(LOADER_BUSY,       loader_busy,       16, "a runtime is being loaded, or this query interrupted another") \
+  X(SECOND_RUNTIME,    second_runtime,    17, "a vendor runtime is loaded where ptrkind cannot reach it") \
   X(NEEDS_CONTEXT,     needs_context,     18, "a Level Zero driver answers only for the application's contexts") \
   X(UNCONFIRMED,       unconfirmed,       19, "a driver knows the address, but confirms no memory there") \
   X(NO_SUCH_DEVICE,    no_such_device,    20, "the backend is inactive or has no such device") \

@@ -43,7 +43,8 @@ TEST_P(Coarse, IsTheAttrOrHostAndCallsEachDriverOnce) {
     const Meter meter(first_asked(vendor()));
     ptrkind_attr coarse;
     ASSERT_OK(ptrkind_query_coarse(subject.data(), &coarse));
-    EXPECT_TRUE(ptrkind_attr_is_host(exact) ? coarse.kind == PTRKIND_KIND_HOST : ptrkind_attr_equal(coarse, exact))
+    EXPECT_TRUE(ptrkind_attr_is_host(exact) ? coarse.kind == PTRKIND_KIND_HOST
+                                            : ptrkind_attr_equal(coarse, exact))
         << name_of(memory);
     EXPECT_EQ(meter.read().calls, 1U) << name_of(memory);
   }

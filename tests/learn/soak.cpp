@@ -1,8 +1,8 @@
 // learn_soak [steps]
 //
-// Threads allocate, query and free under a source, and a freed address comes back at once as another
-// kind. One more thread asks about their pointers even while they are being freed, which is what
-// could plant a stale answer. A step is one checked query of a live buffer.
+// Threads allocate, query and free under a source, and a freed address comes back at once as
+// another kind. One more thread asks about their pointers even while they are being freed, which is
+// what could plant a stale answer. A step is one checked query of a live buffer.
 #include <unistd.h>
 
 #include <array>
@@ -47,7 +47,8 @@ void own(size_t index) {
   std::mt19937_64 random(index);
   while (steps_left.fetch_sub(kStepsPerBuffer) > 0) {
     const MemoryCase memory_case = cases[random() % std::size(cases)];
-    const Buffer buffer(memory_case, 1 + random() % 12000, memory_case.vendor == Vendor::host ? 0 : random() % 2 != 0);
+    const Buffer buffer(memory_case, 1 + random() % 12000,
+                        memory_case.vendor == Vendor::host ? 0 : random() % 2 != 0);
     ptrkind_invalidate(buffer.data(), buffer.size());
     shown[index] = buffer.data();
     for (size_t step = 0; step < kStepsPerBuffer; ++step) {
@@ -77,13 +78,15 @@ int main(int argc, char **argv) {
   Driver::start(Vendor::hip7);
   ptrkind_start_source(PTRKIND_EVENTS_MAPPINGS | PTRKIND_EVENTS_CUDA | PTRKIND_EVENTS_FROM_DRIVERS);
   static std::atomic<uint64_t> endings{0};
-  ptrkind_subscribe([](const void *, size_t, const ptrkind_allocation *, void *) { ++endings; }, nullptr);
+  ptrkind_subscribe([](const void *, size_t, const ptrkind_allocation *, void *) { ++endings; },
+                    nullptr);
   std::vector<std::thread> owners;
   for (size_t index = 0; index < kOwners; ++index) owners.emplace_back(own, index);
   while (steps_left > 0) {
     for (const std::atomic<const void *> &ptr : shown) ptrkind_is_device(ptr);
   }
   for (std::thread &owner : owners) owner.join();
-  printf("%ld steps on %lu buffers; %lu learnt answers ended; none was stale\n", steps, buffers.load(), endings.load());
+  printf("%ld steps on %lu buffers; %lu learnt answers ended; none was stale\n", steps,
+         buffers.load(), endings.load());
   return endings > buffers / 2 ? 0 : 1;
 }

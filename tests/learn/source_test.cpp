@@ -34,7 +34,8 @@ TEST(Sources, NestAndRefuseWhatIsNoEvent) {
   EXPECT_TRUE(learns(unproven_host()));
   Endings endings;
   ASSERT_OK(ptrkind_stop_source(kEverything));
-  EXPECT_THAT(endings.take(), ElementsAre(Pair(device.data(), device.size()), Pair(unproven_host(), kPage)));
+  EXPECT_THAT(endings.take(),
+              ElementsAre(Pair(device.data(), device.size()), Pair(unproven_host(), kPage)));
   EXPECT_EQ(ptrkind_covered_events(), 0U);
   EXPECT_FALSE(learns(device.data()));
   EXPECT_FALSE(learns(unproven_host()));
@@ -72,7 +73,9 @@ TEST_P(Learning, KeepsNothingThatEndsInAWayOfItsOwn) {
 
 TEST_P(Learning, KeepsNoHostPageThatCanChangeWithNoEvent) {
   char *unmapped = map_pages(kPage);
-  const void *library_code = driver().find(vendor() == Vendor::cuda ? "cuInit" : vendor() == Vendor::ze ? "zeInit" : "hipInit");
+  const void *library_code = driver().find(vendor() == Vendor::cuda ? "cuInit"
+                                           : vendor() == Vendor::ze ? "zeInit"
+                                                                    : "hipInit");
   EXPECT_FALSE(learns(map_pages(kPage, PROT_NONE)));
   EXPECT_FALSE(learns(library_code));
   munmap(unmapped, kPage);
@@ -141,7 +144,8 @@ TEST(LearntHostPage, GivesWayToADeclaration) {
   ASSERT_OK(ptrkind_start_source(kEverything));
   char *page = map_pages(kPage);
   ASSERT_TRUE(learns(page));
-  ASSERT_OK(ptrkind_declare(page + 8, 8, ptrkind_attr_make(PTRKIND_KIND_DEVICE, PTRKIND_BACKEND_OTHER, 0)));
+  ASSERT_OK(ptrkind_declare(page + 8, 8,
+                            ptrkind_attr_make(PTRKIND_KIND_DEVICE, PTRKIND_BACKEND_OTHER, 0)));
   EXPECT_FALSE(learns(page));
   EXPECT_TRUE(ptrkind_is_device(page + 8));
 }
@@ -176,7 +180,8 @@ TEST(Audit, ReportsASourceThatMissedAnEvent) {
   device.free();
   ::testing::internal::CaptureStderr();
   EXPECT_FALSE(ptrkind_is_device(device.data()));
-  EXPECT_THAT(::testing::internal::GetCapturedStderr(), ::testing::HasSubstr("a learnt answer says device"));
+  EXPECT_THAT(::testing::internal::GetCapturedStderr(),
+              ::testing::HasSubstr("a learnt answer says device"));
 }
 
 // The model is the buffers' own truth. The emulators give a freed address to the next allocation.

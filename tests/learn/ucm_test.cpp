@@ -114,7 +114,8 @@ TEST(UcmWithNoHooks, StartsNothing) {
 
 TEST(UcmWithCudaHooks, LearnsDeviceMemoryUntilItIsFreed) {
   Driver &cuda = Driver::start(Vendor::cuda);
-  ASSERT_NE(dlopen((emulator_directory() + "/libcudart.so.13").c_str(), RTLD_NOW), nullptr) << dlerror();
+  ASSERT_NE(dlopen((emulator_directory() + "/libcudart.so.13").c_str(), RTLD_NOW), nullptr)
+      << dlerror();
   ASSERT_OK(ptrkind_ucm_watch());
   ASSERT_NE(ptrkind_covered_events() & PTRKIND_EVENTS_CUDA, 0U);
   void *device = nullptr;

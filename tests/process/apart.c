@@ -6,13 +6,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define FIND(library, name, pointer) memcpy(&(pointer), &(void *){dlsym(library, name)}, sizeof(void *))
+#define FIND(library, name, pointer) \
+  memcpy(&(pointer), &(void *){dlsym(library, name)}, sizeof(void *))
 
 int main(int argc, char **argv) {
   bool (*is_host)(const void *), (*is_device)(const void *);
   int (*init)(unsigned), (*allocate)(void **);
   const bool in_namespace = argc == 4 && strcmp(argv[1], "dlmopen") == 0;
-  void *ptrkind = in_namespace ? dlmopen(LM_ID_NEWLM, argv[2], RTLD_NOW) : dlopen(argv[2], RTLD_NOW);
+  void *ptrkind =
+      in_namespace ? dlmopen(LM_ID_NEWLM, argv[2], RTLD_NOW) : dlopen(argv[2], RTLD_NOW);
   void *toy = NULL, *device = NULL;
   if (ptrkind == NULL) return puts(dlerror());
   FIND(ptrkind, "ptrkind_is_host", is_host);

@@ -106,7 +106,8 @@ TEST(Namespace, ARuntimeInOneIsAsked) {
 TEST(Namespace, ThatAnOldLoaderDoesNotShowLeavesUnclaimedMemoryUnknown) {
   const void *device = start_toy(dlmopen(LM_ID_NEWLM, TOY, RTLD_NOW));
   for (const ElfW(Dyn) *item = _DYNAMIC; item->d_tag != DT_NULL; ++item) {
-    if (item->d_tag == DT_DEBUG) static_cast<r_debug *>(pointer_to(item->d_un.d_ptr))->r_version = 1;
+    if (item->d_tag == DT_DEBUG)
+      static_cast<r_debug *>(pointer_to(item->d_un.d_ptr))->r_version = 1;
   }
   expect_unknown(device, PTRKIND_ERROR_SECOND_RUNTIME);
   EXPECT_THAT(Buffer(Vendor::cuda, Memory::device), IsDevice());

@@ -22,7 +22,8 @@ void query_from_inside() {
   ptrkind_attr attr;
   ptrkind_query_attr(unreadable, &attr);
   answers += ptrkind_query_attr(host_memory, &attr) == PTRKIND_OK ? 1 : 0;
-  wrong_answers += attr.kind > PTRKIND_KIND_HOST || ptrkind_is_cpu_accessible(device_memory) ? 1 : 0;
+  wrong_answers +=
+      attr.kind > PTRKIND_KIND_HOST || ptrkind_is_cpu_accessible(device_memory) ? 1 : 0;
 }
 
 class Interruption : public ::testing::Test {
@@ -120,7 +121,9 @@ void ignore_release(const void *, size_t, const ptrkind_allocation *, void *) {}
 
 TEST_F(Interruption, AReleaseCallbackMayFork) {
   static pid_t child = -1;
-  const auto callback = [](const void *, size_t, const ptrkind_allocation *, void *) { child = fork(); };
+  const auto callback = [](const void *, size_t, const ptrkind_allocation *, void *) {
+    child = fork();
+  };
   ASSERT_OK(ptrkind_subscribe(callback, nullptr));
   ASSERT_OK(ptrkind_track(host_memory, 1));
   ASSERT_OK(ptrkind_untrack(host_memory, 1));

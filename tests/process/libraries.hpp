@@ -21,7 +21,8 @@ inline void *open_library(const std::string &path) {
 }
 
 // Loads a copy of an emulator in which sonames or symbols have other names, no longer than theirs.
-inline void *open_renamed(const std::string &file, const std::map<std::string, std::string> &new_names) {
+inline void *open_renamed(const std::string &file,
+                          const std::map<std::string, std::string> &new_names) {
   std::ostringstream contents;
   contents << std::ifstream(emulator_directory() + "/" + file, std::ios::binary).rdbuf();
   std::string image = contents.str();

@@ -172,7 +172,8 @@ TEST(WaitingConstructor, OfAnUnrelatedPluginDoesNotHideARuntimeFromTheFirstQuery
 }
 
 TEST(WaitingConstructor, ThatBringsARuntimeLeavesOrdinaryMemoryHost) {
-  EXPECT_THAT(answer_during_constructor_of(CUDA_PLUGIN, unproven_host()), HasKind(PTRKIND_KIND_HOST));
+  EXPECT_THAT(answer_during_constructor_of(CUDA_PLUGIN, unproven_host()),
+              HasKind(PTRKIND_KIND_HOST));
   EXPECT_THAT(Buffer(Vendor::cuda, Memory::device), IsDevice());
 }
 

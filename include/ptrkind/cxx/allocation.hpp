@@ -68,7 +68,8 @@ struct allocation {
           c.device_handle,
           from_c(c.origin),
           from_c(c.id_quality),
-          ipc{c.ipc}, c.runtime};
+          ipc{c.ipc},
+          c.runtime};
 }
 
 inline result<allocation> query_allocation(const void *ptr) noexcept {

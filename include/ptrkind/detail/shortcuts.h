@@ -22,7 +22,7 @@ typedef struct ptrkind_detail_proof {
 #define PTRKIND_DETAIL_IS_HOST 0x1U /* meaningful only beside RECORDED */
 #define PTRKIND_DETAIL_IS_DEVICE 0x2U
 #define PTRKIND_DETAIL_IS_CPU 0x4U
-#define PTRKIND_DETAIL_RECORDED 0x8U /* records with these three predicates cover the page */
+#define PTRKIND_DETAIL_RECORDED 0x8U  /* records with these three predicates cover the page */
 #define PTRKIND_DETAIL_ORDINARY 0x70U /* any of these: as good as in the proof */
 
 /* The map of 256 MiB. Once it has a number, it keeps it, and has pages. */
@@ -80,11 +80,13 @@ PTRKIND_FAST bool ptrkind_detail_all_host(void) {
   return ptrkind_detail_load_count() == PTRKIND_DETAIL_LOAD(ptrkind_shortcuts.all_host_at);
 }
 
-PTRKIND_FAST unsigned ptrkind_detail_page_in(const ptrkind_detail_region *regions, const void *ptr) {
+PTRKIND_FAST unsigned ptrkind_detail_page_in(const ptrkind_detail_region *regions,
+                                             const void *ptr) {
   const uintptr_t number = (PTRKIND_ADDRESS(ptr) >> 28) + 1;
   const ptrkind_detail_region *region = &regions[number & 0xffff];
   if (PTRKIND_DETAIL_LOAD(region->number) != number) return 0;
-  return PTRKIND_DETAIL_LOAD(PTRKIND_DETAIL_LOAD(region->pages)[PTRKIND_ADDRESS(ptr) >> 12 & 0xffff]);
+  return PTRKIND_DETAIL_LOAD(
+      PTRKIND_DETAIL_LOAD(region->pages)[PTRKIND_ADDRESS(ptr) >> 12 & 0xffff]);
 }
 
 /* The map also holds the proof's static data and main stack. */

@@ -26,7 +26,8 @@ extern ptrkind_detail_ucm_state ptrkind_detail_ucm;
 __attribute__((weak, visibility("hidden"))) ptrkind_detail_ucm_state ptrkind_detail_ucm = {
     PTHREAD_MUTEX_INITIALIZER, 0, 0, PTRKIND_NULL};
 
-PTRKIND_INLINE void ptrkind_detail_ucm_handle(ucm_event_type_t type, ucm_event_t *event, void *arg) {
+PTRKIND_INLINE void ptrkind_detail_ucm_handle(ucm_event_type_t type, ucm_event_t *event,
+                                              void *arg) {
   (void)arg;
   if ((type & PTRKIND_DETAIL_UCM_MAPPINGS) != 0) {
     ptrkind_invalidate(event->vm_unmapped.address, event->vm_unmapped.size);

@@ -129,8 +129,10 @@ const r_debug *find_debug_interface() {
   for (size_t i = 0; i < program.dlpi_phnum; ++i) {
     if (program.dlpi_phdr[i].p_type != PT_DYNAMIC) continue;
     const void *dynamic = pointer_to(program.dlpi_addr + program.dlpi_phdr[i].p_vaddr);
-    for (const auto *item = static_cast<const ElfW(Dyn) *>(dynamic); item->d_tag != DT_NULL; ++item) {
-      if (item->d_tag == DT_DEBUG) known = static_cast<const r_debug *>(pointer_to(item->d_un.d_ptr));
+    for (const auto *item = static_cast<const ElfW(Dyn) *>(dynamic); item->d_tag != DT_NULL;
+         ++item) {
+      if (item->d_tag == DT_DEBUG)
+        known = static_cast<const r_debug *>(pointer_to(item->d_un.d_ptr));
     }
   }
   return known;

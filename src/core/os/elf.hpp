@@ -1,5 +1,5 @@
-// Reads a loaded library's own tables. dlsym would wait for the loader's lock, allocate, discard the
-// thread's pending dlerror, and abort inside a malloc hook.
+// Reads a loaded library's own tables. dlsym would wait for the loader's lock, allocate, discard
+// the thread's pending dlerror, and abort inside a malloc hook.
 #pragma once
 
 #include <link.h>

@@ -56,7 +56,8 @@ void for_each_segment(const dl_phdr_info &object, FunctionRef<void(Span)> visit)
 // The debugger's interface shows all namespaces, and dl_iterate_phdr only the caller's. From glibc
 // 2.35, a pointer to the next follows each r_debug of version 2.
 const r_debug *next_space(const r_debug *space) {
-  return space->r_version < 2 ? nullptr : load(*reinterpret_cast<const r_debug *const *>(space + 1));
+  return space->r_version < 2 ? nullptr
+                              : load(*reinterpret_cast<const r_debug *const *>(space + 1));
 }
 
 }  // namespace
@@ -140,7 +141,8 @@ void for_each_permanent_segment(FunctionRef<void(Span)> visit) {
   bool is_first = true;
   iterate([&](const dl_phdr_info &object) {
     // Only the program's own namespace starts with it.
-    if (base == nullptr || (std::exchange(is_first, false) && object.dlpi_name[0] != '\0')) return true;
+    if (base == nullptr || (std::exchange(is_first, false) && object.dlpi_name[0] != '\0'))
+      return true;
     for_each_segment(object, visit);
     return object.dlpi_addr == base->r_ldbase;
   });
@@ -169,7 +171,8 @@ LoaderCall find_loader_call() {
     list.for_each([&](const ListedLibrary &listed) {
       const Library library = listed.library;
       if (walk.call.is_known || !has_stem(library.name(), "libgcc_s")) return;
-      walk.call.is_known = library.is_relocated() && library.find("_Unwind_Backtrace", walk.unwind) &&
+      walk.call.is_known = library.is_relocated() &&
+                           library.find("_Unwind_Backtrace", walk.unwind) &&
                            library.find("_Unwind_GetIP", walk.address_in);
     });
     if (!walk.call.is_known) return;

@@ -46,10 +46,12 @@ ptrkind_status(ptrkind_query_asserted)(const void *ptr, ptrkind_assertion assert
     }
     for (const Vendor &vendor : kVendors) {
       // MPI has no word for a newer vendor, so nobody can have meant to leave it out.
-      if (kinds_of(vendor) != 0 && (assertion.kinds & kinds_of(vendor)) == 0) vendors &= ~bit_of(vendor.id);
+      if (kinds_of(vendor) != 0 && (assertion.kinds & kinds_of(vendor)) == 0)
+        vendors &= ~bit_of(vendor.id);
     }
   }
-  const ptrkind_status status = vendors == kAllVendors ? ptrkind_query_attr(ptr, out) : core::classify(vendors, ptr, *out);
+  const ptrkind_status status =
+      vendors == kAllVendors ? ptrkind_query_attr(ptr, out) : core::classify(vendors, ptr, *out);
   // MPI allows a null buffer under any assertion.
   if (status != PTRKIND_OK || !assertion.check || ptr == nullptr) return status;
   return satisfies(*out, assertion.kinds) ? PTRKIND_OK : PTRKIND_ERROR_ASSERTION_BROKEN;

@@ -39,7 +39,8 @@ bool audit_host(const Roster &roster, unsigned vendors, const void *ptr, const c
 
 }  // namespace
 
-bool audit_record(const Roster &roster, const void *ptr, const ptrkind_allocation &record, bool is_learnt) {
+bool audit_record(const Roster &roster, const void *ptr, const ptrkind_allocation &record,
+                  bool is_learnt) {
   ptrkind_allocation actual;
   if (ask_allocation(roster, settings().vendors, ptr, actual) != PTRKIND_OK) return true;
   if (is_declared(record.attr)) {
@@ -52,7 +53,8 @@ bool audit_record(const Roster &roster, const void *ptr, const ptrkind_allocatio
 }
 
 bool audit_ordinary(const Roster &roster, const void *ptr, bool is_learnt) {
-  return audit_host(roster, settings().vendors, ptr, is_learnt ? "a learnt answer" : "the address space");
+  return audit_host(roster, settings().vendors, ptr,
+                    is_learnt ? "a learnt answer" : "the address space");
 }
 
 void audit_switched_off(const Roster &roster, const void *ptr) {

@@ -64,7 +64,8 @@ ptrkind_status describe_backend(ptrkind_backend backend, ptrkind_backend_info &o
     if (failure == PTRKIND_OK) failure = info.failure;
     if (rank_of(info) > rank_of(out)) out = info;
     // Where runtimes share one numbering, each may add to it.
-    if (vendor.shares_ordinals && info.device_count > out.device_count) out.device_count = info.device_count;
+    if (vendor.shares_ordinals && info.device_count > out.device_count)
+      out.device_count = info.device_count;
     return false;
   });
   if (out.failure == PTRKIND_OK) out.failure = failure;
@@ -77,7 +78,8 @@ ptrkind_status with_runtime(uint32_t number, Work work) {
   ptrkind_status status = PTRKIND_ERROR_NOT_FOUND;
   Roster().for_each_library([&](const Vendor &vendor, const Slot *slot, ptrkind_status cause) {
     if (slot == nullptr && cause == PTRKIND_ERROR_LOADER_BUSY) status = cause;
-    if (slot == nullptr || slot->role != Role::runtime || number_of(*slot) != number || is_switched_off(vendor.id)) {
+    if (slot == nullptr || slot->role != Role::runtime || number_of(*slot) != number ||
+        is_switched_off(vendor.id)) {
       return false;
     }
     status = work(slot->runtime, report(vendor, slot, cause));
@@ -96,13 +98,16 @@ void prepare_handles(const ptrkind_backend_info &info) {
 template <class Offer>
 ptrkind_status offer_context(ptrkind_status refusal, Offer offer) {
   ptrkind_status status = refusal;
-  Roster().for_each_owner(nullptr, [&](const Vendor &vendor, const Slot *slot, ptrkind_status cause) {
-    if (vendor.id != PTRKIND_BACKEND_ZE || is_switched_off(vendor.id)) return false;
-    const bool is_adding = refusal != PTRKIND_ERROR_NOT_FOUND;
-    const ptrkind_status result = cause == PTRKIND_OK ? offer(*slot->runtime) : is_adding ? cause : refusal;
-    if (result != refusal) status = result;
-    return result == PTRKIND_OK;
-  });
+  Roster().for_each_owner(
+      nullptr, [&](const Vendor &vendor, const Slot *slot, ptrkind_status cause) {
+        if (vendor.id != PTRKIND_BACKEND_ZE || is_switched_off(vendor.id)) return false;
+        const bool is_adding = refusal != PTRKIND_ERROR_NOT_FOUND;
+        const ptrkind_status result = cause == PTRKIND_OK ? offer(*slot->runtime)
+                                      : is_adding         ? cause
+                                                          : refusal;
+        if (result != refusal) status = result;
+        return result == PTRKIND_OK;
+      });
   return status;
 }
 
@@ -116,7 +121,8 @@ ptrkind_status start_runtimes(const Vendor &vendor) {
     ptrkind_backend_info info;
     if (number != 0) ptrkind_query_runtime(number, &info);
     if (number == 0) describe_backend(vendor.id, info);
-    if (info.backend != vendor.id || info.runtime != number || info.state == PTRKIND_STATE_FAILED) continue;
+    if (info.backend != vendor.id || info.runtime != number || info.state == PTRKIND_STATE_FAILED)
+      continue;
     StartResult own{PTRKIND_OK, 0};
     own.status = vendor.start(info, own.vendor_code);
     if (std::exchange(is_first, false) || own.status != PTRKIND_ERROR_UNAVAILABLE) result = own;
@@ -139,16 +145,18 @@ ptrkind_status ptrkind_query_backend(ptrkind_backend backend, ptrkind_backend_in
 ptrkind_status ptrkind_query_runtime(uint32_t runtime, ptrkind_backend_info *out) {
   if (out == nullptr) return PTRKIND_ERROR_INVALID_ARGUMENT;
   *out = {};
-  const ptrkind_status status = core::with_runtime(runtime, [&](Runtime *, const ptrkind_backend_info &info) {
-    *out = info;
-    return PTRKIND_OK;
-  });
+  const ptrkind_status status =
+      core::with_runtime(runtime, [&](Runtime *, const ptrkind_backend_info &info) {
+        *out = info;
+        return PTRKIND_OK;
+      });
   core::prepare_handles(*out);
   if (status != PTRKIND_OK) out->failure = status;
   return status;
 }
 
-ptrkind_status ptrkind_query_runtime_device(uint32_t runtime, int32_t ordinal, ptrkind_device_info *out) {
+ptrkind_status ptrkind_query_runtime_device(uint32_t runtime, int32_t ordinal,
+                                            ptrkind_device_info *out) {
   if (out == nullptr) return PTRKIND_ERROR_INVALID_ARGUMENT;
   *out = {};
   out->ordinal = out->root = -1;
@@ -161,19 +169,22 @@ ptrkind_status ptrkind_query_runtime_device(uint32_t runtime, int32_t ordinal, p
   });
 }
 
-ptrkind_status ptrkind_query_device(ptrkind_backend backend, int32_t ordinal, ptrkind_device_info *out) {
+ptrkind_status ptrkind_query_device(ptrkind_backend backend, int32_t ordinal,
+                                    ptrkind_device_info *out) {
   ptrkind_backend_info info;
   core::describe_backend(backend, info);
   const bool has_failed = info.state == PTRKIND_STATE_FAILED;
-  const ptrkind_status status = ptrkind_query_runtime_device(has_failed ? 0 : info.runtime, ordinal, out);
+  const ptrkind_status status =
+      ptrkind_query_runtime_device(has_failed ? 0 : info.runtime, ordinal, out);
   if (has_failed && out != nullptr) return info.failure;
   return status == PTRKIND_ERROR_NOT_FOUND ? PTRKIND_ERROR_NO_SUCH_DEVICE : status;
 }
 
 ptrkind_status ptrkind_add_ze_context(void *ze_driver, void *ze_context) {
   if (ze_driver == nullptr || ze_context == nullptr) return PTRKIND_ERROR_INVALID_ARGUMENT;
-  return core::offer_context(PTRKIND_ERROR_NO_SUCH_DEVICE,
-                             [&](Runtime &runtime) { return runtime.add_context(ze_driver, ze_context); });
+  return core::offer_context(PTRKIND_ERROR_NO_SUCH_DEVICE, [&](Runtime &runtime) {
+    return runtime.add_context(ze_driver, ze_context);
+  });
 }
 
 ptrkind_status ptrkind_remove_ze_context(void *ze_context) {

@@ -20,7 +20,8 @@ struct alignas(64) Counter {
 }  // namespace
 
 void count_driver_query() {
-  if ((table::detours & table::kCounting) != 0) ++counters[pthread_self() % std::size(counters)].queries;
+  if ((table::detours & table::kCounting) != 0)
+    ++counters[pthread_self() % std::size(counters)].queries;
 }
 
 void log_failure(const void *ptr, ptrkind_status status, ptrkind_attr attr, const char *call) {
@@ -28,8 +29,8 @@ void log_failure(const void *ptr, ptrkind_status status, ptrkind_attr attr, cons
   const int32_t code = ptrkind_attr_vendor_code(attr);
   char cause[96] = {};
   if (call != nullptr || code != 0) {
-    snprintf(cause, sizeof cause, ": %s gave %d (0x%x)", call != nullptr ? call : "the driver", code,
-             static_cast<unsigned>(code));
+    snprintf(cause, sizeof cause, ": %s gave %d (0x%x)", call != nullptr ? call : "the driver",
+             code, static_cast<unsigned>(code));
   }
   os::warn("%s: no answer for %p: %s%s", find_vendor(attr.backend)->names[0], ptr,
            ptrkind_status_text(status), cause);

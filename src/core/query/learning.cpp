@@ -4,13 +4,14 @@
 
 #include "query/pointers.hpp"
 #include "runtimes/settings.hpp"
-#include "table/pages.hpp"
 #include "table/learnt.hpp"
+#include "table/pages.hpp"
 
 namespace ptrkind::core {
 namespace {
 
-constexpr ptrkind_events kAllEvents = ((2U << std::size(kVendors)) - 1) | PTRKIND_EVENTS_FROM_DRIVERS;
+constexpr ptrkind_events kAllEvents =
+    ((2U << std::size(kVendors)) - 1) | PTRKIND_EVENTS_FROM_DRIVERS;
 static_assert(PTRKIND_EVENTS_CUDA == bit_of(PTRKIND_BACKEND_CUDA));
 
 std::atomic<unsigned> sources_of_event[9];
@@ -32,9 +33,11 @@ bool learn_host(const Roster &roster, const void *ptr, uint64_t events_before) {
 }
 
 // Pools, mappings and imports end in ways of their own, which no source reports.
-bool learn_device(const Roster &roster, const void *ptr, ptrkind_backend vendor, uint64_t events_before) {
+bool learn_device(const Roster &roster, const void *ptr, ptrkind_backend vendor,
+                  uint64_t events_before) {
   // A caller's hooks are in one copy of the runtime, and nothing says in which.
-  const bool is_hooked = (ptrkind_covered_events() & bit_of(vendor)) != 0 && roster.count(bit_of(vendor)) == 1;
+  const bool is_hooked =
+      (ptrkind_covered_events() & bit_of(vendor)) != 0 && roster.count(bit_of(vendor)) == 1;
   ptrkind_allocation facts;
   if ((!is_hooked && (ptrkind_covered_events() & PTRKIND_EVENTS_FROM_DRIVERS) == 0) ||
       ask_allocation(roster, bit_of(vendor), ptr, facts) != PTRKIND_OK ||
@@ -47,7 +50,8 @@ bool learn_device(const Roster &roster, const void *ptr, ptrkind_backend vendor,
     if (!table::has_place_for(facts)) return false;  // or it would collect a callback at each try
     bool is_reported = false;
     roster.for_each_owner(nullptr, [&](const Vendor &, const Slot *slot, ptrkind_status cause) {
-      return is_reported = cause == PTRKIND_OK && number_of(*slot) == facts.runtime && slot->runtime->report_end_of(facts);
+      return is_reported = cause == PTRKIND_OK && number_of(*slot) == facts.runtime &&
+                           slot->runtime->report_end_of(facts);
     });
     // The callback may have gone to an allocation that has taken this one's place.
     ptrkind_allocation again;
@@ -73,13 +77,17 @@ void publish_sources(const char *verb, ptrkind_events events) {
   do {
     covered = count_covered();
     __atomic_store_n(&ptrkind_shortcuts.events, covered, __ATOMIC_SEQ_CST);
-    covered != 0 ? table::detours |= table::kLearning : table::detours &= ~uint64_t{table::kLearning};
+    covered != 0 ? table::detours |= table::kLearning
+                 : table::detours &= ~uint64_t{table::kLearning};
   } while (covered != count_covered());
   if (settings().log && os::may_log()) {
-    const auto word = [&](ptrkind_events bit, const char *name) { return (events & bit) != 0 ? name : ""; };
+    const auto word = [&](ptrkind_events bit, const char *name) {
+      return (events & bit) != 0 ? name : "";
+    };
     os::warn("event source %s:%s%s%s%s%s", verb, word(PTRKIND_EVENTS_MAPPINGS, " mappings"),
              word(PTRKIND_EVENTS_CUDA, " cuda"), word(PTRKIND_EVENTS_HIP, " hip"),
-             word(PTRKIND_EVENTS_ZE, " ze"), word(PTRKIND_EVENTS_FROM_DRIVERS, " drivers' callbacks"));
+             word(PTRKIND_EVENTS_ZE, " ze"),
+             word(PTRKIND_EVENTS_FROM_DRIVERS, " drivers' callbacks"));
   }
 }
 
@@ -94,7 +102,8 @@ void learn(const Roster &roster, const void *ptr, ptrkind_attr attr, uint64_t ev
   bool is_learnable = true;
   if (attr.kind == PTRKIND_KIND_DEVICE) {
     is_learnable = learn_device(roster, ptr, attr.backend, events_before);
-  } else if (attr.kind == PTRKIND_KIND_HOST && (ptrkind_covered_events() & PTRKIND_EVENTS_MAPPINGS) != 0) {
+  } else if (attr.kind == PTRKIND_KIND_HOST &&
+             (ptrkind_covered_events() & PTRKIND_EVENTS_MAPPINGS) != 0) {
     is_learnable = learn_host(roster, ptr, events_before);
   }
   if (!is_learnable) last.store(refusal, std::memory_order_relaxed);
@@ -107,7 +116,8 @@ using namespace ptrkind;
 ptrkind_status ptrkind_start_source(ptrkind_events events) {
   if (events == 0 || (events & ~core::kAllEvents) != 0) return PTRKIND_ERROR_INVALID_ARGUMENT;
   const core::Roster roster;  // for the fork handlers
-  for (ptrkind_events rest = events; rest != 0; rest &= rest - 1) ++core::sources_of_event[__builtin_ctz(rest)];
+  for (ptrkind_events rest = events; rest != 0; rest &= rest - 1)
+    ++core::sources_of_event[__builtin_ctz(rest)];
   core::publish_sources("started", events);
   table::forget({});  // An answer from before the hooks were in must not be kept.
   return PTRKIND_OK;

@@ -12,9 +12,9 @@
 #include "query/learning.hpp"
 #include "runtimes/fork.hpp"
 #include "runtimes/settings.hpp"
+#include "table/learnt.hpp"
 #include "table/lookup.hpp"
 #include "table/pages.hpp"
-#include "table/learnt.hpp"
 #include "table/shortcuts.hpp"
 
 #define PTRKIND_IN_LINE __attribute__((always_inline)) inline

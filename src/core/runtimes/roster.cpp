@@ -23,7 +23,6 @@ namespace {
 
 using os::LoaderUse;
 
-
 struct Survey {
   uint64_t loads = 0;
   uint64_t direct = 0;

@@ -6,7 +6,9 @@
 #include "runtimes/settings.hpp"
 
 // Runtime's pure functions would otherwise need the C++ runtime.
-extern "C" __attribute__((weak, visibility("hidden"))) void __cxa_pure_virtual() { __builtin_trap(); }
+extern "C" __attribute__((weak, visibility("hidden"))) void __cxa_pure_virtual() {
+  __builtin_trap();
+}
 
 namespace ptrkind::core {
 
@@ -33,7 +35,8 @@ const Vendor *recognize(const char *name, const os::Library *library, Role &role
     if (role == Role::none) continue;
     if (settings().audit || !is_switched_off(vendor.id)) return &vendor;
     if (settings().log && library != nullptr && os::may_log()) {
-      os::warn("%s: %s: not asked: switched off by PTRKIND_BACKENDS", vendor.names[0], library->path());
+      os::warn("%s: %s: not asked: switched off by PTRKIND_BACKENDS", vendor.names[0],
+               library->path());
     }
   }
   return nullptr;
@@ -55,7 +58,8 @@ void enter(const os::ListedLibrary &listed) {
   const Vendor *vendor = recognize(listed.library.name(), &listed.library, role);
   if (vendor == nullptr) return;
   // A library that is still here gets its slot back, and so its number.
-  Slot *slot = find_slot([&](Slot &own) { return own.library.handle() == listed.library.handle(); });
+  Slot *slot =
+      find_slot([&](Slot &own) { return own.library.handle() == listed.library.handle(); });
   if (slot != nullptr && slot->stage != Stage::vacant) return;
   if (slot == nullptr) slot = find_slot([](Slot &any) { return any.library.handle() == nullptr; });
   if (slot == nullptr) {

@@ -86,7 +86,8 @@ bool learn_page(uintptr_t address, uint64_t events_before) {
     return run.entry == 0 || (run.entry & (kIsDevice | kIsCpuAccessible)) == kIsCpuAccessible;
   });
   has_learnt_pages = true;
-  if (is_ordinary) change_pages(page, [](unsigned old) { return old | kLearntPage | kIsCpuAccessible; });
+  if (is_ordinary)
+    change_pages(page, [](unsigned old) { return old | kLearntPage | kIsCpuAccessible; });
   return page_at(os::pointer_to(address)) != 0;
 }
 

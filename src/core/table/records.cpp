@@ -49,7 +49,8 @@ uintptr_t make_record(ptrkind_allocation facts, bool is_learnt) {
   }
   if (is_declared(facts.attr)) count_declared(facts.attr, 1);
   if (!is_in_use()) store(header.in_use, 1);
-  if (!inherited_a_driver && !is_audited()) store(header.fast_limit, uintptr_t{1} << kHighRootShift);
+  if (!inherited_a_driver && !is_audited())
+    store(header.fast_limit, uintptr_t{1} << kHighRootShift);
   Word *record = records.take();
   const uintptr_t entry = os::address_of(record) | predicates_of(facts.attr);
   uintptr_t words[kFactWords];
@@ -73,8 +74,10 @@ void cover(os::Span span, uintptr_t entry) {
   os::Span pages{span.begin & -kPageSize, (span.end + kPageSize - 1) & -kPageSize};
   if (!is_all({pages.begin, span.begin}, bits)) pages.begin += kPageSize;
   if (pages.empty() || !is_all({span.end, pages.end}, bits)) pages.end -= kPageSize;
-  if (pages.end > span.end + kPageSize || pages.begin < (span.begin & -kPageSize)) return;  // wrapped
-  if (!inherited_a_driver) change_pages(pages, [bits](unsigned old) { return (old & kKeptBits) | bits; });
+  if (pages.end > span.end + kPageSize || pages.begin < (span.begin & -kPageSize))
+    return;  // wrapped
+  if (!inherited_a_driver)
+    change_pages(pages, [bits](unsigned old) { return (old & kKeptBits) | bits; });
 }
 
 void uncover(os::Span span, uintptr_t entry) {

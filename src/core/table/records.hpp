@@ -1,5 +1,5 @@
-// Puts records into the tree and the page map together. Each byte has at most one. All of this needs
-// the writers' lock.
+// Puts records into the tree and the page map together. Each byte has at most one. All of this
+// needs the writers' lock.
 #pragma once
 
 #include "table/intervals.hpp"
@@ -26,7 +26,8 @@ template <class Visit>
 bool for_each_run(os::Span span, Visit visit) {
   while (!span.empty()) {
     const Stretch stretch = first_stretch(span);
-    const Run run = stretch.is_covered ? Run{stretch.span, entry_at(span.begin)} : first_run(stretch.span);
+    const Run run =
+        stretch.is_covered ? Run{stretch.span, entry_at(span.begin)} : first_run(stretch.span);
     span.begin = run.span.end;
     if (!visit(run, stretch.is_covered)) return false;
   }

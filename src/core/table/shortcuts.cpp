@@ -49,9 +49,11 @@ void publish_facts() {
 void add_proven_pages(os::Span span) {
   const Writing writing(Writing::past_gate);
   if (!writing) return;
-  for_each_run({span.begin & -kPageSize, (span.end + kPageSize - 1) & -kPageSize}, [](Run run, bool) {
+  for_each_run({span.begin & -kPageSize, (span.end + kPageSize - 1) & -kPageSize}, [](Run run,
+                                                                                      bool) {
     const os::Span pages{(run.span.begin + kPageSize - 1) & -kPageSize, run.span.end & -kPageSize};
-    if (run.entry == 0) change_pages(pages, [](unsigned) { return kProvenPage | kIsCpuAccessible; });
+    if (run.entry == 0)
+      change_pages(pages, [](unsigned) { return kProvenPage | kIsCpuAccessible; });
     return true;
   });
 }
@@ -88,7 +90,8 @@ void set_up_shortcuts(bool audit) {
   size_t count = 0;
   os::for_each_permanent_segment([&](os::Span segment) {
     // Most segments begin in the page after the one before.
-    const bool joins = count != 0 && segment.begin / kPageSize - (segments[count - 1].end - 1) / kPageSize <= 1;
+    const bool joins =
+        count != 0 && segment.begin / kPageSize - (segments[count - 1].end - 1) / kPageSize <= 1;
     if (joins) segments[count - 1].end = segment.end;
     if (!joins && count < std::size(segments)) segments[count++] = segment;
   });

@@ -6,8 +6,8 @@
 #include "query/pointers.hpp"
 #include "query/range_walk.hpp"
 #include "runtimes/settings.hpp"
-#include "table/tracked.hpp"
 #include "table/shortcuts.hpp"
+#include "table/tracked.hpp"
 
 using namespace ptrkind;
 
@@ -38,8 +38,8 @@ ptrkind_status check_unowned(ptrkind_attr claimed, os::Span span) {
   if (!ptrkind_attr_is_host(claimed) && table::overlaps_proof(span)) return PTRKIND_ERROR_CONFLICT;
   for (const uintptr_t address : {span.begin, span.end - 1}) {
     ptrkind_attr attr;
-    const ptrkind_status status =
-        core::ask_attr(roster, core::settings().vendors, os::pointer_to(address), Need::predicate, attr);
+    const ptrkind_status status = core::ask_attr(roster, core::settings().vendors,
+                                                 os::pointer_to(address), Need::predicate, attr);
     if (status != PTRKIND_OK && !is_driver_gone(status)) return status;
     if (status == PTRKIND_OK && attr.kind != PTRKIND_KIND_HOST) return PTRKIND_ERROR_CONFLICT;
   }
@@ -56,7 +56,8 @@ ptrkind_status ptrkind_track(const void *ptr, size_t size) {
   os::SmallVector<table::Part, 2> parts;
   ptrkind_attr attr{};
   status = core::walk_range(
-      span, [](const void *at, ptrkind_allocation &out) { return ptrkind_query_allocation(at, &out); },
+      span,
+      [](const void *at, ptrkind_allocation &out) { return ptrkind_query_allocation(at, &out); },
       [&](os::Span part, const ptrkind_allocation &facts) {
         return parts.append({part, facts}) ? PTRKIND_OK : PTRKIND_ERROR_NO_MEMORY;
       },

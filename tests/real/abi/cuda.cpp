@@ -40,8 +40,10 @@ namespace ptrkind::transfer::cuda {
 PTRKIND_CUDA_TRANSFER_CONSTANTS(CHECK_CONSTANT)
 PTRKIND_CUDA_TRANSFER_REQUIRED(CHECK_PROTOTYPE)
 PTRKIND_CUDA_TRANSFER_OPTIONAL(CHECK_PROTOTYPE)
-#define CHECK_STREAM_CONSTANT(name, cuda_name, hip_name, value) CHECK_CONSTANT(name, cuda_name, value)
-#define CHECK_STREAM_FUNCTION(name, cuda_name, hip_name, parameters) CHECK_PROTOTYPE(cuda_name, parameters)
+#define CHECK_STREAM_CONSTANT(name, cuda_name, hip_name, value) \
+  CHECK_CONSTANT(name, cuda_name, value)
+#define CHECK_STREAM_FUNCTION(name, cuda_name, hip_name, parameters) \
+  CHECK_PROTOTYPE(cuda_name, parameters)
 PTRKIND_STREAM_CONSTANTS(CHECK_STREAM_CONSTANT)
 PTRKIND_STREAM_FUNCTIONS(CHECK_STREAM_FUNCTION)
 #if CUDA_VERSION < 13000

@@ -21,8 +21,10 @@ PTRKIND_HIP_OPTIONAL(CHECK_PROTOTYPE)
 
 PTRKIND_HIP_TRANSFER_CONSTANTS(CHECK_CONSTANT)
 PTRKIND_HIP_TRANSFER_REQUIRED(CHECK_PROTOTYPE)
-#define CHECK_STREAM_CONSTANT(name, cuda_name, hip_name, value) CHECK_CONSTANT(name, hip_name, value)
-#define CHECK_STREAM_FUNCTION(name, cuda_name, hip_name, parameters) CHECK_PROTOTYPE(hip_name, parameters)
+#define CHECK_STREAM_CONSTANT(name, cuda_name, hip_name, value) \
+  CHECK_CONSTANT(name, hip_name, value)
+#define CHECK_STREAM_FUNCTION(name, cuda_name, hip_name, parameters) \
+  CHECK_PROTOTYPE(hip_name, parameters)
 PTRKIND_STREAM_CONSTANTS(CHECK_STREAM_CONSTANT)
 PTRKIND_STREAM_FUNCTIONS(CHECK_STREAM_FUNCTION)
 

@@ -1,7 +1,7 @@
 #include <ze_ddi.h>
 
-#include "testing/emulator/ze/abi.hpp"
 #include "real/abi/check.hpp"
+#include "testing/emulator/ze/abi.hpp"
 #include "ze/transfer_abi.hpp"
 
 #ifdef ZE_API_VERSION_CURRENT_M
