@@ -171,9 +171,9 @@ Survey refresh(bool may_hold) {
     hold(survey);
   }
   // A runtime's own exit handlers are older than this one, and so run after it.
-  static std::atomic<uint64_t> watched{0};
-  if (loader.by != LoaderUse::this_thread && watched != survey.held) {
-    watched = survey.held;
+  static std::atomic<uint32_t> watched{0};
+  if (loader.by != LoaderUse::this_thread && (survey.held & ~watched) != 0) {
+    watched |= survey.held;
     os::watch_exit();
   }
   return survey;
