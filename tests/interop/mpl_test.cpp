@@ -2,11 +2,11 @@
 #include <set>
 
 #include <ptrkind/interop/mpich.h>
+#include <ptrkind/ptrkind.hpp>
 #include <ptrkind/testing/emulation.hpp>
 #include <ptrkind/testing/fixture.hpp>
 
 #include "interop/mpl_side.h"
-#include "pure/samples.hpp"
 
 namespace {
 
@@ -22,6 +22,11 @@ class Mpl : public VendorTest {
   static intptr_t mpl_device(int device) {
     return vendor() == Vendor::ze ? reinterpret_cast<intptr_t>(driver().device_handle(device))
                                   : device;
+  }
+
+  static uint64_t driver_calls() {
+    const bool has_hsa = backend() == PTRKIND_BACKEND_HIP;
+    return counters(vendor()).calls + (has_hsa ? counters(Vendor::hsa).calls : 0);
   }
 
   static Vendor another_vendor() { return vendor() == Vendor::cuda ? Vendor::ze : Vendor::cuda; }
@@ -114,6 +119,23 @@ TEST_P(Mpl, NeverRepeatsAnIdForMemoryThatHasNone) {
   const Fault fault(backend() == PTRKIND_BACKEND_HIP ? Vendor::hsa : vendor());
   expect_new(device.data());
   expect_new(device.data());
+}
+
+// MPICH's own query is one driver call, on any memory. For an 8-byte send and receive it asks six
+// times about the caller's buffers and three times about its shared-memory cell.
+TEST_P(Mpl, CostsNoMoreDriverCallsThanMpichsOwnQuery) {
+  PTRKIND_IN_FRESH_PROCESS();  // another vendor's driver would be asked too
+  for (const Memory memory : {Memory::static_data, Memory::mapped, Memory::registered,
+                              Memory::pinned, Memory::managed, Memory::device}) {
+    if (memory == Memory::registered && vendor() == Vendor::ze) continue;
+    const Buffer subject = buffer(memory);
+    const Buffer device = buffer(Memory::device);
+    mpl().query(device.data());  // the first claim settles the list of drivers and devices
+    mpl().query(subject.data());
+    const uint64_t before = driver_calls();
+    EXPECT_TRUE(mpl().query(subject.at(8)).succeeded);
+    EXPECT_LE(driver_calls() - before, memory == Memory::static_data ? 0U : 1U) << name_of(memory);
+  }
 }
 
 PTRKIND_INSTANTIATE(Mpl, (std::vector{Vendor::cuda, Vendor::hip5, Vendor::hip7, Vendor::ze}));
