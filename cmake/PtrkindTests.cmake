@@ -19,6 +19,24 @@ option(PTRKIND_TEST_PACKAGING "Add the tests that install ptrkind and build its 
 
 add_custom_target(core-tests)
 
+# Parsing GoogleMock is a third of the time that a test takes to compile.
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/empty.cpp CONTENT "")
+  add_executable(precompiled_gmock ${PROJECT_BINARY_DIR}/empty.cpp)
+  ptrkind_configure_target(precompiled_gmock)
+  target_link_libraries(precompiled_gmock PRIVATE GTest::gmock_main)
+  target_precompile_headers(precompiled_gmock PRIVATE
+    <gmock/gmock.h> <filesystem> <fstream> <future> <random> <thread>)
+endif()
+
+function(ptrkind_use_precompiled_gmock target)
+  get_target_property(sources ${target} SOURCES)
+  if(TARGET precompiled_gmock AND NOT sources MATCHES "[.]c(;|$)")
+    target_precompile_headers(${target} REUSE_FROM precompiled_gmock)
+    target_compile_options(${target} PRIVATE -Wno-error=invalid-pch)
+  endif()
+endfunction()
+
 # ptrkind_add_test(<name> SOURCES ... [LIBRARIES ...] [LABEL <label>] [ENVIRONMENT VAR=value])
 # CTest gives each case a process of its own: a driver that has been loaded never goes away.
 function(ptrkind_add_test name)
@@ -30,6 +48,7 @@ function(ptrkind_add_test name)
   ptrkind_configure_target(${name})
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
   target_link_libraries(${name} PRIVATE ptrkind::ptrkind GTest::gmock_main ${ARG_LIBRARIES})
+  ptrkind_use_precompiled_gmock(${name})
   if(ARG_LABEL STREQUAL "external" AND NOT PTRKIND_TEST_EXTERNAL)
     set_target_properties(${name} PROPERTIES EXCLUDE_FROM_ALL ON)
     return()

@@ -181,7 +181,9 @@ Outcome release(const Site &site, void *ptr) {
   };
   const Outcome outcome = hip.call(Hip::kAnyDevice, free_it);
   // The caller gets no second chance.
-  return tried ? outcome : first_failure(outcome, hip.call(Hip::kAnyDevice, free_it));
+  if (!tried) (void)hip.call(Hip::kAnyDevice, free_it);
+  if (!tried) free_it();
+  return outcome;
 }
 
 Outcome prefetch(const Site &site, const void *ptr, size_t size, Towards towards) {

@@ -40,15 +40,19 @@ Driver *match_driver(const Library &library, const Api &loader, void *loader_dri
 
 }  // namespace
 
-// Two loaders can share one driver. One that the application has not started lists none.
+// Two loaders can share one driver, and one that the application has not started lists none. One
+// that lists this library's own handle is certainly in front of it.
 const Api *choose_loader(Library &library) {
   if (library.loader_count < 2 || !loader_may_list_drivers()) return library.loader;
+  const Api *chosen = nullptr;
   for (size_t i = 0; i < library.loader_count; ++i) {
-    uint32_t count = 0;
-    if (library.loaders[i].zeDriverGet(&count, nullptr) != kSuccess || count == 0) continue;
-    if (library.loader != &library.loaders[i]) library.loader = &library.loaders[i];
-    break;
+    for_each_handle(library.loaders[i].zeDriverGet, [&](void *handle) {
+      if (chosen == nullptr || handle == library.driver_table[0].handle)
+        chosen = &library.loaders[i];
+      return kSuccess;
+    });
   }
+  if (chosen != nullptr && library.loader != chosen) library.loader = chosen;
   return library.loader;
 }
 

@@ -77,4 +77,5 @@ target_include_directories(not_built_test PRIVATE $<TARGET_PROPERTY:ptrkind,INCL
 target_compile_definitions(not_built_test PRIVATE
   PTRKIND_WITH_CUDA=0 PTRKIND_WITH_HIP=0 PTRKIND_WITH_ZE=0
   PTRKIND_READ_LOADER_DATA=$<BOOL:${PTRKIND_READ_LOADER_DATA}>)
+set_source_files_properties(${core_sources} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 target_link_options(not_built_test PRIVATE LINKER:--as-needed)

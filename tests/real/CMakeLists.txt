@@ -72,6 +72,7 @@ function(add_program name source)
   ptrkind_configure_target(${name})
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
   target_link_libraries(${name} PRIVATE ptrkind::testing GTest::gtest_main ${CMAKE_DL_LIBS} ${ARGN})
+  ptrkind_use_precompiled_gmock(${name})
   add_dependencies(${name} ptrkind-emulators)
 endfunction()
 
