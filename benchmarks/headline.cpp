@@ -1,6 +1,7 @@
 // The queries that a runtime makes for each message, against UCX with 1,024 device ranges in both.
 #include <malloc.h>
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 #include <thread>
@@ -32,9 +33,14 @@ Pointers slices_of_arrays() {
   Ranges arrays;
   for (size_t size = size_t{1} << 20; size <= size_t{64} << 20; size *= 2) {
     arrays.push_back({static_cast<char *>(std::malloc(size)), size});
-    require(!ptrkind_detail_surely_cpu(arrays.back().base), "an array lies in the heap");
   }
   return interior_pointers(arrays);
+}
+
+Pointers another_threads_malloc(size_t size) {
+  Pointers pointers;
+  std::thread([&] { pointers = malloc_pointers(size); }).join();
+  return pointers;
 }
 
 void on_workload(const char *title, const std::vector<size_t> &sizes, size_t reach, size_t block) {
@@ -43,8 +49,10 @@ void on_workload(const char *title, const std::vector<size_t> &sizes, size_t rea
   const UcxCache ucx(ranges);
   const Pointers device = interior_pointers(ranges, reach);
   const Pointers heap = malloc_pointers(block);
-  Pointers others_heap;
-  std::thread([&] { others_heap = malloc_pointers(block); }).join();
+  const Pointers others_heap = another_threads_malloc(block);
+  const Pointers slices = slices_of_arrays();
+  require(!ptrkind_detail_surely_cpu(slices[0]) && !ptrkind_detail_surely_cpu(others_heap[0]),
+          "what is to be learnt lies in the heap");
 
   change_all(ranges, track);
   bool (*volatile const exported)(const void *) = ptrkind_is_host;
@@ -59,7 +67,7 @@ void on_workload(const char *title, const std::vector<size_t> &sizes, size_t rea
       ptrkind_ucm_watch() == PTRKIND_OK && ptrkind_start_source(PTRKIND_EVENTS_CUDA) == PTRKIND_OK,
       "no event source");
   compare("is_device, learnt", device, kIsDevice, kUcxHit);
-  compare("is_host, slices of arrays, watched", slices_of_arrays(), kIsHost, kUcxMiss);
+  compare("is_host, slices of arrays, watched", slices, kIsHost, kUcxMiss);
   compare("is_host, another thread's malloc, watched", others_heap, kIsHost, kUcxMiss);
   ptrkind_stop_source(PTRKIND_EVENTS_CUDA);
   ptrkind_ucm_unwatch();
@@ -74,6 +82,22 @@ void proof() {
   heading("CUDA active; the address-space proof");
   compare("is_host, malloc", malloc_pointers(), kIsHost, kUcxMiss);
   compare("is_host, stack", interior_pointers({{buffer.data(), buffer.size()}}), kIsHost, kUcxMiss);
+}
+
+void malloc_anywhere() {
+  std::printf(
+      "\n### CUDA active, with no source; is_host\n\n| Memory | Proven | ns |\n|---|--:|--:|\n");
+  const auto measure = [](const char *name, const Pointers &pointers) {
+    enter("ours", pointers, kIsHost);
+    const double time = race()["ours"];
+    const auto proven = std::count_if(pointers.begin(), pointers.end(), [](const void *ptr) {
+      return ptrkind_detail_surely_cpu(ptr);
+    });
+    std::printf("| %s | %.0f%% | %.1f |\n", name,
+                100.0 * static_cast<double>(proven) / kPointerCount, time);
+  };
+  measure("slices of arrays", slices_of_arrays());
+  measure("another thread's malloc", another_threads_malloc(0));
 }
 
 void headline() {

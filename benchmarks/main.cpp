@@ -216,6 +216,7 @@ void run(const char *csv_path, const std::string &only) {
   if (wanted("declaring")) declaring("No runtime loaded");
   Driver::start(Vendor::cuda);
   if (wanted("proof")) proof();
+  if (wanted("malloc")) malloc_anywhere();
   if (wanted("headline")) headline();
   if (wanted("scaling")) scaling();
   if (wanted("untracked")) untracked(mapped);
@@ -230,14 +231,15 @@ void run(const char *csv_path, const std::string &only) {
 }  // namespace bench
 
 int main(int argc, char **argv) {
-  const std::set<std::string> parts{"memory",  "no-runtime", "proof",   "headline",
+  const std::set<std::string> parts{"memory",  "no-runtime", "proof",   "malloc",   "headline",
                                     "scaling", "untracked",  "tracked", "declaring"};
   if (argc < 2 || argc > 3 || argv[1][0] == '-' || (argc == 3 && parts.count(argv[2]) == 0)) {
-    std::fprintf(stderr,
-                 "usage: %s CSV-FILE "
-                 "[memory|no-runtime|proof|headline|scaling|untracked|tracked|declaring]\nPrints "
-                 "tables, and writes the chart's data.\n",
-                 argv[0]);
+    std::fprintf(
+        stderr,
+        "usage: %s CSV-FILE "
+        "[memory|no-runtime|proof|malloc|headline|scaling|untracked|tracked|declaring]\nPrints "
+        "tables, and writes the chart's data.\n",
+        argv[0]);
     return 2;
   }
   bench::prepare_races(argv[0]);

@@ -17,6 +17,7 @@ using ptrkind::testing::Vendor;
 
 // These need CUDA active.
 void proof();
+void malloc_anywhere();
 void headline();
 void scaling();
 

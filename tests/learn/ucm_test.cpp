@@ -76,21 +76,6 @@ TEST_F(Ucm, NestsAcrossFiles) {
   EXPECT_TRUE(learns(unproven_host()));
 }
 
-// A fork takes malloc's locks, under which the other thread's events arrive.
-TEST_F(Ucm, LetsAThreadFreeWhileAnotherForks) {
-  alarm(100);
-  std::atomic<bool> is_done{false};
-  std::thread trimmer([&] {
-    for (std::vector<void *> blocks(64); !is_done;) {
-      for (void *&block : blocks) ptrkind_is_host(block = malloc(100000));
-      for (void *block : blocks) free(block);
-    }
-  });
-  for (int i = 0; i < 100; ++i) in_child([] { munmap(map_pages(kPage), kPage); });
-  is_done = true;
-  trimmer.join();
-}
-
 TEST_F(Ucm, TakesRocmMemoryFromHsasOwnCallback) {
   Buffer device(Vendor::hip7, Memory::device);
   ASSERT_TRUE(learns(device.data()));

@@ -117,6 +117,43 @@ TEST_F(Interruption, AnIdleDriverMayComeAndGoUnderQueries) {
   EXPECT_FALSE(is_loaded("libcuda.so.1"));
 }
 
+TEST(Event, BetweenAnAnswerAndItsInsertionLeavesNothingLearnt) {
+  void *toy = open_library(TOY);
+  auto &after_answer = *static_cast<void (**)()>(dlsym(toy, "toy_after_answer"));
+  ASSERT_OK(ptrkind_start_source(PTRKIND_EVENTS_MAPPINGS | PTRKIND_EVENTS_CUDA));
+  for (const void *ptr : {static_cast<const void *>(start_toy(toy)), unproven_host()}) {
+    after_answer = [] { ptrkind_invalidate(nullptr, SIZE_MAX); };
+    ptrkind_is_device(ptr);
+    EXPECT_EQ(ptrkind_detail_page(ptr), 0U);
+    after_answer = nullptr;
+    ptrkind_is_device(ptr);
+    EXPECT_NE(ptrkind_detail_page(ptr), 0U);
+  }
+}
+
+#ifndef PTRKIND_TEST_SANITIZED  // Their fork takes locks of their own first.
+// After our handler, fork takes malloc's locks and stdio's. A test can hold only the latter.
+TEST(Event, UnderALockThatAForkIsWaitingForDoesNotHang) {
+  alarm(20);
+  static std::atomic<bool> is_locked{false};
+  cookie_io_functions_t functions{};
+  functions.write = [](void *, const char *, size_t size) {
+    is_locked = true;
+    std::this_thread::sleep_for(std::chrono::milliseconds(200));
+    ptrkind_invalidate(nullptr, SIZE_MAX);
+    return static_cast<ssize_t>(size);
+  };
+  ASSERT_OK(ptrkind_start_source(PTRKIND_EVENTS_MAPPINGS));
+  fputc('x', fopencookie(nullptr, "w", functions));
+  std::thread flusher([] { fflush(nullptr); });
+  while (!is_locked) std::this_thread::yield();
+  const pid_t child = fork();
+  if (child == 0) _exit(0);
+  EXPECT_EQ(waitpid(child, nullptr, 0), child);
+  flusher.join();
+}
+#endif
+
 void ignore_release(const void *, size_t, const ptrkind_allocation *, void *) {}
 
 TEST_F(Interruption, AReleaseCallbackMayFork) {

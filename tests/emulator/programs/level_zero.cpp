@@ -31,7 +31,8 @@ class Gpu {
 
   bool holds(const void *memory, char value) {
     std::string bytes(kSize, 0);
-    EXPECT_EQ(zeCommandListAppendMemoryCopy(list_, bytes.data(), memory, kSize, nullptr, 0, nullptr), 0);
+    EXPECT_EQ(
+        zeCommandListAppendMemoryCopy(list_, bytes.data(), memory, kSize, nullptr, 0, nullptr), 0);
     run();
     return bytes == std::string(kSize, value);
   }
@@ -122,7 +123,9 @@ TEST(Ipc, AHandleBeginsWithADescriptorThatCanBePassedAndMapped) {
   void *opened = gpu.open(handle);
   void *mapped = mmap(nullptr, kSize, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
   ASSERT_NE(mapped, MAP_FAILED);
-  const ze_external_memory_import_fd_t external{ZE_STRUCTURE_TYPE_EXTERNAL_MEMORY_IMPORT_FD, nullptr, ZE_EXTERNAL_MEMORY_TYPE_FLAG_DMA_BUF, descriptor};
+  const ze_external_memory_import_fd_t external{ZE_STRUCTURE_TYPE_EXTERNAL_MEMORY_IMPORT_FD,
+                                                nullptr, ZE_EXTERNAL_MEMORY_TYPE_FLAG_DMA_BUF,
+                                                descriptor};
   const ze_device_mem_alloc_desc_t description{{}, &external, 0, 0};
   void *imported = nullptr;
   OK(zeMemAllocDevice(gpu.context, &description, kSize, 0, gpu.device, &imported));
@@ -178,7 +181,8 @@ TEST(Kernels, OnlyTheLaunchFails) {
   OK(zeKernelCreate(module, &name, &kernel));
   OK(zeKernelSetGroupSize(kernel, 1, 1, 1));
   ::testing::internal::CaptureStderr();
-  EXPECT_EQ(zeCommandListAppendLaunchKernel(gpu.list(), kernel, &groups, nullptr, 0, nullptr), ZE_RESULT_ERROR_UNSUPPORTED_FEATURE);
+  EXPECT_EQ(zeCommandListAppendLaunchKernel(gpu.list(), kernel, &groups, nullptr, 0, nullptr),
+            ZE_RESULT_ERROR_UNSUPPORTED_FEATURE);
   EXPECT_THAT(::testing::internal::GetCapturedStderr(), ::testing::HasSubstr("cannot launch pack"));
 }
 

@@ -18,7 +18,8 @@ class Channel {
 
   template <class Message>
   void send(const Message &message) const {
-    EXPECT_EQ(::send(socket_, &message, sizeof message, MSG_NOSIGNAL), static_cast<ssize_t>(sizeof message));
+    EXPECT_EQ(::send(socket_, &message, sizeof message, MSG_NOSIGNAL),
+              static_cast<ssize_t>(sizeof message));
   }
 
   template <class Message>

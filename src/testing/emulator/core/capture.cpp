@@ -78,7 +78,8 @@ int check_modes(Driver driver, int own_mode) {
 
 // HIP 6.0 lets a relaxed thread allocate, but not wait.
 int check_wait(Driver driver) {
-  return check_modes(driver, driver == kHip && is_rocm(60, 60) ? kModeGlobal : thread_modes[driver]);
+  return check_modes(driver,
+                     driver == kHip && is_rocm(60, 60) ? kModeGlobal : thread_modes[driver]);
 }
 
 bool has_joined_all(const Capture &capture) {
