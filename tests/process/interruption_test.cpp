@@ -18,7 +18,7 @@ std::atomic<int> answers{0};
 std::atomic<int> wrong_answers{0};
 
 // "Unknown" is never wrong.
-void query_from_inside() {
+[[maybe_unused]] void query_from_inside() {
   ptrkind_attr attr;
   ptrkind_query_attr(unreadable, &attr);
   answers += ptrkind_query_attr(host_memory, &attr) == PTRKIND_OK ? 1 : 0;
