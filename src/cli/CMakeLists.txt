@@ -2,6 +2,7 @@ add_executable(ptrkind-cli
   checks.cpp compare.cpp drivers.cpp info.cpp json.cpp main.cpp options.cpp passivity.cpp raw.cpp
   selftest.cpp table.cpp timings.cpp)
 ptrkind_configure_target(ptrkind-cli)
+ptrkind_compile_as_one(ptrkind-cli)
 set_target_properties(ptrkind-cli PROPERTIES
   OUTPUT_NAME ptrkind RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 target_link_libraries(ptrkind-cli PRIVATE ptrkind::testing ptrkind::transfer Threads::Threads

@@ -47,7 +47,7 @@ Subject driver_subject(const Driver &driver, const char *name, Call call) {
 }
 
 std::vector<Subject> subjects_of(Driver &driver) {
-  using Outputs = std::array<std::uint64_t, 8>;
+  using Slots = std::array<std::uint64_t, 8>;
   std::vector<Subject> subjects = {
       subject("ptrkind_is_host", [](const void *ptr) { return ptrkind_is_host(ptr) ? 1 : 0; }),
       subject("ptrkind_query_attr", [](const void *ptr) {
@@ -58,13 +58,13 @@ std::vector<Subject> subjects_of(Driver &driver) {
     if (driver.find(name) != nullptr) subjects.push_back(driver_subject(driver, name, call));
   };
   add("cuPointerGetAttribute", [](void *function, const void *ptr) {
-    Outputs out{};
+    Slots out{};
     return Driver::invoke(function, out.data(), cuda_like::kPointerMemoryType, ptr);
   });
   add("cuPointerGetAttributes", [](void *function, const void *ptr) {
     std::array attributes = {cuda_like::kPointerMemoryType, cuda_like::kPointerIsManaged,
                              cuda_like::kPointerOrdinal};
-    Outputs out{};
+    Slots out{};
     std::array<void *, attributes.size()> slots = {out.data(), &out[1], &out[2]};
     return Driver::invoke(function, attributes.size(), attributes.data(), slots.data(), ptr);
   });
@@ -74,7 +74,7 @@ std::vector<Subject> subjects_of(Driver &driver) {
     return Driver::invoke(function, ptr, &info, none, none, none);
   });
   add("hipPointerGetAttributes", [](void *function, const void *ptr) {
-    Outputs out{};
+    Slots out{};
     return Driver::invoke(function, out.data(), ptr);
   });
   add("zeMemGetAllocProperties", [context = driver.context(0)](void *function, const void *ptr) {

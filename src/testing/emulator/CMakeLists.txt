@@ -3,6 +3,7 @@
 
 function(ptrkind_configure_emulator target)
   ptrkind_configure_target(${target})
+  ptrkind_compile_as_one(${target})
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src
                                                ${PROJECT_SOURCE_DIR}/include)
   # Callers declare the vendors' types, which differ from ours in name only.

@@ -10,8 +10,6 @@
 namespace ptrkind::emulator::hsa {
 namespace {
 
-constexpr unsigned kHipFineGrained = 1;
-
 constexpr size_t kHandleSize = 32;  // of an hsa_amd_ipc_memory_t
 
 // Locks that overlap an entry of the table, which holds one entry for each address.

@@ -8,7 +8,6 @@
 namespace ptrkind::emulator::hsa {
 namespace {
 
-constexpr unsigned kHipFineGrained = 1;
 constexpr int kTypeUnknown = 0;
 constexpr size_t kFragmentBlock = size_t{2} << 20;
 

@@ -5,6 +5,8 @@
 
 namespace ptrkind::emulator {
 
+constexpr unsigned kHipFineGrained = 1;  // in an allocation's flags
+
 // From 7.2, a pool is made of mappings of this size.
 constexpr size_t kPoolChunk = size_t{32} << 20;
 
