@@ -1,4 +1,5 @@
 // A child never enters a driver that its parent had started, and never calls its memory host.
+#include <dlfcn.h>
 #include <link.h>
 #include <unistd.h>
 
@@ -134,6 +135,19 @@ pthread_mutex_t *find_list_mutex() {
       },
       static_cast<void *>(&found));
   return found;
+}
+
+TEST(ForkDuringLibraryWalk, SkipsALibraryThatWasUnmappedButIsStillListed) {
+  expect_plain_host(unproven_host());
+  const auto *plugin = static_cast<const link_map *>(dlopen(PLUGIN, RTLD_NOW));
+  expect_plain_host(unproven_host());
+  void *page = pointer_to(address_of(plugin->l_ld) & -static_cast<uintptr_t>(getpagesize()));
+  pthread_mutex_t *mutex = find_list_mutex();
+  mprotect(page, 1, PROT_NONE);
+  mutex->__data.__lock = 1;
+  in_child([] { expect_plain_host(unproven_host()); });
+  mutex->__data.__lock = 0;
+  mprotect(page, 1, PROT_READ | PROT_WRITE);
 }
 
 // That window is a few instructions long, so the test leaves the words as such a thread would.

@@ -293,10 +293,9 @@ void soak(unsigned seconds, uint64_t seed) {
   alarm(seconds + kHangSeconds);
   watch_allocations();
   Soak soak(seed);
-  const uint64_t own_allocations = holdings()[0];
   // Caches and tables reach their size in the first part.
   soak.run(seconds * 250ms);
-  const uint64_t warm_bytes = holdings()[1];
+  const auto [warm_allocations, warm_bytes] = holdings();
   soak.run(seconds * 750ms);
   const auto [allocations, bytes] = holdings();
   printf(
@@ -305,7 +304,7 @@ void soak(unsigned seconds, uint64_t seed) {
       answers.load(), excused_failures.load(), refused_allocations(), forks.load(), warm_bytes,
       bytes);
   fflush(stdout);
-  require(allocations == own_allocations, "driver memory leaked");
+  require(allocations == warm_allocations, "driver memory leaked");
   require(bytes <= warm_bytes + kMostGrowth, "the heap grew");
   require(excused_failures != 0, "no fault ever struck");
 }

@@ -60,6 +60,11 @@ const r_debug *next_space(const r_debug *space) {
                               : load(*reinterpret_cast<const r_debug *const *>(space + 1));
 }
 
+// A fork can catch a library unmapped, and still in the list.
+bool is_mapped(const link_map &map) {
+  return map.l_ld != nullptr && (!list_is_stuck || is_readable(address_of(map.l_ld)));
+}
+
 }  // namespace
 
 size_t LibraryList::for_each(FunctionRef<void(const ListedLibrary &)> visit, size_t skip) const {
@@ -70,7 +75,7 @@ size_t LibraryList::for_each(FunctionRef<void(const ListedLibrary &)> visit, siz
     for (const link_map *map = space->r_map; map != nullptr; map = map->l_next) {
       const bool is_skipped = index == 0 && count++ < skip;
       // The kernel's vDSO has no file, and the program no name.
-      if (!is_skipped && map->l_ld != nullptr && map->l_name[0] != '\0' &&
+      if (!is_skipped && is_mapped(*map) && map->l_name[0] != '\0' &&
           strncmp(map->l_name, "linux-", 6) != 0) {
         visit({Library(map), index, is_permanent});
       }
@@ -105,7 +110,7 @@ void with_library_list(FunctionRef<void(const LibraryList &)> work) {
 bool is_root(Library library) {
   for (const link_map *map = static_cast<const link_map *>(library.handle())->l_prev;
        map != nullptr; map = map->l_prev) {
-    if (map->l_ld != nullptr && Library(map).needs(library)) return false;
+    if (is_mapped(*map) && Library(map).needs(library)) return false;
   }
   return true;
 }
