@@ -293,9 +293,15 @@ void soak(unsigned seconds, uint64_t seed) {
   alarm(seconds + kHangSeconds);
   watch_allocations();
   Soak soak(seed);
+  // From its first copy on, each HIP device keeps a byte by which to notice a reset.
+  for (const int device : {0, 1}) {
+    const Buffer buffer(Vendor::hip7, Memory::device, kSize, device);
+    require(ptrkind_copy(buffer.data(), "", 1) == PTRKIND_OK, "the first copy failed");
+  }
+  const uint64_t own_allocations = holdings()[0];
   // Caches and tables reach their size in the first part.
   soak.run(seconds * 250ms);
-  const auto [warm_allocations, warm_bytes] = holdings();
+  const uint64_t warm_bytes = holdings()[1];
   soak.run(seconds * 750ms);
   const auto [allocations, bytes] = holdings();
   printf(
@@ -304,7 +310,7 @@ void soak(unsigned seconds, uint64_t seed) {
       answers.load(), excused_failures.load(), refused_allocations(), forks.load(), warm_bytes,
       bytes);
   fflush(stdout);
-  require(allocations == warm_allocations, "driver memory leaked");
+  require(allocations == own_allocations, "driver memory leaked");
   require(bytes <= warm_bytes + kMostGrowth, "the heap grew");
   require(excused_failures != 0, "no fault ever struck");
 }
