@@ -30,7 +30,7 @@ static int32_t answer(uint64_t query, void *out) {
   if (query == DRM_I915_QUERY_MEMORY_REGIONS) {
     struct drm_i915_query_memory_regions *list = out;
     list->num_regions = is_discrete ? 2 : 1;
-    for (uint16_t i = 0; i < list->num_regions; ++i) {
+    for (uint32_t i = 0; i < list->num_regions; ++i) {
       struct drm_i915_memory_region_info *region = &list->regions[i];
       region->region.memory_class = i == 0 ? I915_MEMORY_CLASS_SYSTEM : I915_MEMORY_CLASS_DEVICE;
       region->probed_size = region->unallocated_size = i == 0 ? SYSTEM_BYTES : DEVICE_BYTES;
