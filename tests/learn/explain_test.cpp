@@ -52,8 +52,8 @@ TEST_P(Coarse, IsTheAttrOrHostAndCallsEachDriverOnce) {
 
 TEST_P(Coarse, AsksNoDriverAboutTheHeapStacksAndStaticData) {
   driver();
-  const void *heap = sbrk(64);
   expect_plain_host(unproven_host());
+  const void *heap = sbrk(64);  // Under qemu, only what the heap gains from here on is proven.
   const uint64_t calls = driver_calls();
   const auto expect_host = [](const void *ptr) {
     ptrkind_attr attr;
