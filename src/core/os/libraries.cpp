@@ -3,7 +3,6 @@
 #include <dlfcn.h>
 
 #include <atomic>
-#include <cstdio>
 #include <utility>
 
 #include "os/loader_state.hpp"
@@ -203,7 +202,12 @@ void reopen_list(bool in_child) {
 }
 
 KeepDlerror::KeepDlerror() {
-  if (const char *pending = dlerror()) snprintf(message_, sizeof message_, "%s", pending);
+  const char *pending = dlerror();
+  if (pending == nullptr) return;
+  // Each quoting adds to the front, so it is the end that must fit.
+  const size_t length = strlen(pending);
+  const size_t kept = length < sizeof message_ ? length : sizeof message_ - 1;
+  memcpy(message_, pending + length - kept, kept);
 }
 
 KeepDlerror::~KeepDlerror() {

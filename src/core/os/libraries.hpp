@@ -59,7 +59,7 @@ class KeepDlerror {
   ~KeepDlerror();
 
  private:
-  char message_[256] = {};
+  char message_[512] = {};
 };
 
 // Takes a reference, and loads nothing. False if `path` is no longer that library.
