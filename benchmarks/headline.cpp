@@ -1,6 +1,4 @@
 // The queries that a runtime makes for each message, against UCX with 1,024 device ranges in both.
-#include <malloc.h>
-
 #include <algorithm>
 #include <array>
 #include <cstring>
@@ -29,13 +27,14 @@ void compare(const std::string &name, const Pointers &pointers, Ours ours, Their
   require(meter.read().calls == 0, "the driver was called");
 }
 
-Pointers slices_of_arrays() {
+// Made before main, while the heap has no free space that could serve them.
+const Ranges kArrays = [] {
   Ranges arrays;
   for (size_t size = size_t{1} << 20; size <= size_t{64} << 20; size *= 2) {
     arrays.push_back({static_cast<char *>(std::malloc(size)), size});
   }
-  return interior_pointers(arrays);
-}
+  return arrays;
+}();
 
 Pointers another_threads_malloc(size_t size) {
   Pointers pointers;
@@ -50,7 +49,7 @@ void on_workload(const char *title, const std::vector<size_t> &sizes, size_t rea
   const Pointers device = interior_pointers(ranges, reach);
   const Pointers heap = malloc_pointers(block);
   const Pointers others_heap = another_threads_malloc(block);
-  const Pointers slices = slices_of_arrays();
+  const Pointers slices = interior_pointers(kArrays);
   require(!ptrkind_detail_surely_cpu(slices[0]) && !ptrkind_detail_surely_cpu(others_heap[0]),
           "what is to be learnt lies in the heap");
 
@@ -96,12 +95,11 @@ void malloc_anywhere() {
     std::printf("| %s | %.0f%% | %.1f |\n", name,
                 100.0 * static_cast<double>(proven) / kPointerCount, time);
   };
-  measure("slices of arrays", slices_of_arrays());
+  measure("slices of arrays", interior_pointers(kArrays));
   measure("another thread's malloc", another_threads_malloc(0));
 }
 
 void headline() {
-  mallopt(M_MMAP_THRESHOLD, 128 << 10);  // glibc's first value, which it raises as blocks are freed
   on_workload("mixed sizes, any offset", mixed_sizes(kRanges), SIZE_MAX, 0);
   on_workload("4 KiB to 2 MiB, the first page; blocks of 64 bytes", page_sizes(kRanges), 4096, 64);
 }
