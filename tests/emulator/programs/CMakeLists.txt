@@ -37,8 +37,12 @@ add_program(cudart_program "runtime_api.cpp;cuda_only.cpp" ${PTRKIND_REAL_CUDA}
   "${PTRKIND_REAL_CUDART};${PTRKIND_REAL_CUDA_STUB}" "the CUDA Toolkit" USES_CUDA)
 add_program(hip_program runtime_api.cpp ${PTRKIND_REAL_HIP} ${PTRKIND_REAL_HIP5_RUNTIME}
   libamdhip64-dev)
-add_program(ze_program level_zero.cpp ${PTRKIND_REAL_ZE} ${PTRKIND_REAL_ZE_LOADER} libze-dev)
+find_path(PTRKIND_DRM_HEADERS drm.h PATH_SUFFIXES libdrm drm)
+add_program(ze_program "level_zero.cpp;render_node.cpp" "${PTRKIND_REAL_ZE};${PTRKIND_DRM_HEADERS}"
+  ${PTRKIND_REAL_ZE_LOADER} "libze-dev and libdrm-dev")
 if(TARGET ze_program)
+  # Its table of imports is read-only, as in most distributions' builds.
+  target_link_options(ze_program PRIVATE LINKER:-z,now LINKER:-z,relro)
   add_program_cases(ze_program ze_program.real_loader
     ZE_ENABLE_ALT_DRIVERS=${PTRKIND_EMULATOR_DIR}/libze_emulated_gpu.so.1)
 endif()

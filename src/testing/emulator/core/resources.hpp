@@ -27,7 +27,8 @@ enum class Type {
   kCommandList,
   kCommandQueue,
   kEventPool,
-  kFence
+  kFence,
+  kRenderNode
 };
 
 // A set of those who may touch some memory: bit n for device n, and one for the CPU.

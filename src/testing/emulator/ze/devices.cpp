@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "testing/emulator/core/render_nodes.hpp"
 #include "testing/emulator/ze/driver.hpp"
 
 namespace ptrkind::emulator::ze {
@@ -62,11 +63,22 @@ int enumerate_drivers(uint32_t *count, Handle *out) {
   return enumerate(drivers, count, out);
 }
 
+std::vector<int> buses_of_roots() {
+  std::vector<int> buses;
+  for (const Handle root : devices_where([](int index) { return root_of(index) == index; })) {
+    if (kDevices[root->device].driver != 0 && !switches().ze_two_drivers) continue;
+    buses.push_back(pci_bus(kZe, root->device));
+  }
+  return buses;
+}
+
 int initialize(bool wants_gpus) {
   if (!wants_gpus || in_state(kZe, PTRKIND_EMULATOR_NO_DEVICE) ||
       in_state(kZe, PTRKIND_EMULATOR_SHUT_DOWN)) {
     return kUninitialized;
   }
+  // At each call, since it may come from a library that was loaded after the first.
+  after_unlock([buses = buses_of_roots()] { offer_render_nodes(buses); });
   if (is_open(kZe)) return kSuccess;
   if (state_of(kZe).inherited) drop_all_resources(kZe);  // the parent's contexts
   open_driver(kZe);
