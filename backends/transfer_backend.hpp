@@ -2,9 +2,6 @@
 // only through its public API.
 #pragma once
 
-#include <sys/syscall.h>
-#include <unistd.h>
-
 #include <ptrkind/ptrkind.h>
 
 #include "answers.hpp"
@@ -135,15 +132,6 @@ constexpr Outcome first_failure(Outcome work, Outcome cleanup) {
   return work.status != PTRKIND_OK ? work : cleanup;
 }
 constexpr int first_failure(int work, int cleanup) { return work != 0 ? work : cleanup; }
-
-// The kernel reads the signal set before it refuses the operation. True as well if it will not say.
-inline bool is_readable(uintptr_t address) {
-  const os::KeepErrno keep_errno;
-  constexpr long kNoOperation = -1;
-  const uintptr_t word = address & ~(sizeof(uint64_t) - 1);
-  return syscall(SYS_rt_sigprocmask, kNoOperation, word, nullptr, sizeof(uint64_t)) == 0 ||
-         errno != EFAULT;
-}
 
 inline void *mutable_pointer(const void *ptr) { return const_cast<void *>(ptr); }
 

@@ -116,7 +116,7 @@ Outcome find_address(const ptrkind_device_info &info, const ptrkind_allocation &
 // teardown.
 bool is_reserved(uint32_t runtime, const void *ptr) {
   ptrkind_backend_info info;
-  if (is_readable(os::address_of(ptr)) || ptrkind_query_runtime(runtime, &info) != PTRKIND_OK)
+  if (os::is_readable(os::address_of(ptr)) || ptrkind_query_runtime(runtime, &info) != PTRKIND_OK)
     return false;
   for (int32_t ordinal = 0; info.state == PTRKIND_STATE_ACTIVE && ordinal < info.device_count;
        ++ordinal) {

@@ -25,7 +25,7 @@ bool is_partly_registered(uintptr_t first, uintptr_t last) {
         !ptrkind_attr_is_cpu_accessible(piece.attr) || piece.attr.kind > PTRKIND_KIND_PINNED) {
       return false;
     }
-    if (piece.attr.kind == PTRKIND_KIND_HOST && !is_readable(address)) return false;
+    if (piece.attr.kind == PTRKIND_KIND_HOST && !os::is_readable(address)) return false;
     const uintptr_t base = os::address_of(piece.base);
     if (address == last || last - base < piece.size) return true;
     address = piece.size == 0 ? last : base + piece.size;

@@ -81,6 +81,23 @@ TEST_F(WarmQuery, WritesNoneOfTheLibrarysData) {
   protection |= PROT_WRITE;
   dl_iterate_phdr(protect_library_data, &protection);
 }
+
+// The roster's lock lies in that data. ROCm lists its agents again, under a lock of its own.
+TEST_F(WarmQuery, AboutABackendOrADeviceTakesNoLock) {
+  const auto ask = [] {
+    ptrkind_backend_info info;
+    ptrkind_device_info device;
+    return ptrkind_query_backend(PTRKIND_BACKEND_CUDA, &info) == PTRKIND_OK &&
+           ptrkind_query_runtime(info.runtime, &info) == PTRKIND_OK &&
+           ptrkind_query_device(PTRKIND_BACKEND_CUDA, 0, &device) == PTRKIND_OK;
+  };
+  ASSERT_TRUE(ask());
+  int protection = PROT_READ;
+  ASSERT_EQ(dl_iterate_phdr(protect_library_data, &protection), 1);
+  EXPECT_TRUE(ask());
+  protection |= PROT_WRITE;
+  dl_iterate_phdr(protect_library_data, &protection);
+}
 #endif
 
 }  // namespace

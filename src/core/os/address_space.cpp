@@ -1,7 +1,6 @@
 #include "os/address_space.hpp"
 
 #include <link.h>
-#include <linux/futex.h>
 #include <sys/auxv.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -146,15 +145,6 @@ void for_each_mapped_file(FunctionRef<void(const char *path, uintptr_t address)>
     }
     return true;
   });
-}
-
-bool is_readable(uintptr_t address) {
-  // This compares the word and wakes nobody. process_vm_readv refuses drivers' mappings.
-  const KeepErrno keep_errno;
-  uint32_t unused = 0;
-  return syscall(SYS_futex, address & ~uintptr_t{3}, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0, &unused, 0) >=
-             0 ||
-         errno != EFAULT;
 }
 
 bool is_ordinary_memory(uintptr_t address, bool distrust_huge_pages) {

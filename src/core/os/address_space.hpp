@@ -42,9 +42,6 @@ const r_debug *find_debug_interface();
 // Visits the first mapping of each file, with its address.
 void for_each_mapped_file(FunctionRef<void(const char *path, uintptr_t address)> visit);
 
-// Whether a load would work. It costs a system call.
-bool is_readable(uintptr_t address);
-
 // Whether the kernel shows memory there that no GPU driver can be behind: readable, and anonymous
 // or of an ordinary file. It reads /proc. After a driver's shutdown, and so unlike after a fork,
 // ROCm's reservations remain; up to 6.3 only their advice for huge pages tells them apart.

@@ -1,7 +1,10 @@
 // Small helpers for code that may use nothing of the C++ runtime.
 #pragma once
 
+#include <linux/futex.h>
 #include <pthread.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <cerrno>
 #include <cstdint>
@@ -64,6 +67,16 @@ class Undisturbed : KeepErrno {
  private:
   int cancel_state_ = 0;
 };
+
+// Whether a load would work; true as well if the kernel will not say. The call compares the word
+// and wakes nobody. process_vm_readv refuses drivers' mappings.
+inline bool is_readable(uintptr_t address) {
+  const KeepErrno keep_errno;
+  uint32_t unused = 0;
+  const uintptr_t word = address & ~uintptr_t{3};
+  return syscall(SYS_futex, word, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0, &unused, 0) >= 0 ||
+         errno != EFAULT;
+}
 
 // Polls for about so many milliseconds at most. Gives what `is_over` last said.
 template <class Test>

@@ -59,7 +59,7 @@ ptrkind_status ask_one(const Slot &slot, const void *ptr, Need /*need*/, ptrkind
 bool owns_none_there(const Roster &roster, const void *ptr, ptrkind_status cause,
                      ptrkind_attr attr) {
   if (!is_driver_gone(cause) && cause != PTRKIND_ERROR_LOADER_BUSY) return false;
-  if (ptr == nullptr || table::is_proven(ptr)) return true;
+  if (table::is_proven(ptr)) return true;
   const bool keeps_reservations =
       cause == PTRKIND_ERROR_SHUT_DOWN && attr.backend == PTRKIND_BACKEND_HIP;
   return !roster.is_nested() && os::is_ordinary_memory(os::address_of(ptr), keeps_reservations);

@@ -23,6 +23,14 @@ namespace {
 
 using os::LoaderUse;
 
+// While every library is held, none can go, and they are visited with no lock. This is then
+// kAllHeld and the slots of the fronts, else 0.
+constexpr uint64_t kAllHeld = uint64_t{1} << 32;
+std::atomic<uint64_t> held_fronts{0};
+
+// The held slots whose handles have been prepared.
+std::atomic<uint32_t> prepared{0};
+
 struct Survey {
   uint64_t loads = 0;
   uint64_t direct = 0;
@@ -71,6 +79,8 @@ void log_change(const Slot &slot) {
 // Sums up the slots, and publishes what the queries may rely on until the next load.
 void publish(Survey &survey) {
   unsigned present = 0;
+  uint32_t fronts = 0;
+  bool is_all_held = true;
   for (const Slot &slot : slots) {
     if (settings().log) log_change(slot);
     if (slot.stage == Stage::vacant) continue;
@@ -83,6 +93,8 @@ void publish(Survey &survey) {
       survey.has_others |= is_awake || failure_of(slot) != PTRKIND_OK;
     }
     if (slot.stage == Stage::held) survey.held |= bit_of(slot);
+    if (slot.role == Role::front) fronts |= bit_of(slot);
+    is_all_held &= slot.stage == Stage::held;
     survey.has_loading |= slot.stage == Stage::loading;
     survey.is_settled &=
         slot.stage == Stage::held || (slot.stage == Stage::idle && slot.runtime == nullptr);
@@ -102,6 +114,7 @@ void publish(Survey &survey) {
     lone_runtime = is_lone ? lone_slot->runtime : nullptr;
     direct_runtimes = survey.direct;
   }
+  held_fronts = is_all_held && survey.is_settled ? kAllHeld | fronts : 0;
   if (!settings().audit) table::publish_shortcuts(survey.loads, present == 0, proof_is_host);
   if (survey.is_settled) settled_at = survey.loads;
 }
@@ -206,6 +219,12 @@ void Roster::visit_slots(const void *ptr, bool all, Visit visit) const {
     if (visit(*first_of(rest).vendor, &first_of(rest), PTRKIND_OK)) return;
   }
   if (!has_others_ && !all) return;
+  if (const uint64_t fronts = held_fronts; is_settled_ && fronts != 0) {
+    for (uint64_t rest = fronts - kAllHeld; rest != 0; rest &= rest - 1) {
+      if (visit(*first_of(rest).vendor, &first_of(rest), PTRKIND_OK)) return;
+    }
+    return;
+  }
 
   const os::Undisturbed undisturbed;
   const auto asked = static_cast<uint32_t>(direct_ | direct_ >> 32);
@@ -235,6 +254,9 @@ void Roster::visit_slots(const void *ptr, bool all, Visit visit) const {
 }
 
 void prepare_handle(void *handle) {
+  for (uint32_t rest = prepared; rest != 0; rest &= rest - 1) {
+    if (first_of(rest).library.handle() == handle) return;
+  }
   const os::Undisturbed undisturbed;
   Survey chosen;
   LoaderUse loader{};
@@ -243,6 +265,7 @@ void prepare_handle(void *handle) {
     for (Slot &slot : slots) {
       if (slot.library.handle() != handle || slot.stage == Stage::inherited) continue;
       if (!std::exchange(slot.was_opened, true)) chosen.choose(slot);
+      if (slot.stage == Stage::held) prepared |= bit_of(slot);
     }
   });
   if (chosen.path[0] == '\0') return;

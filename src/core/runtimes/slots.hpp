@@ -1,5 +1,6 @@
 // A slot for each vendor library in the process. All of this needs the roster's lock, but for the
-// `runtime`, `vendor` and `library` of a slot that is direct, which no longer change.
+// `runtime` of a slot that is direct and the `vendor`, `library` and `role` of one that is held,
+// which no longer change.
 #pragma once
 
 #include "os/libraries.hpp"

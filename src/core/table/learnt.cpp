@@ -109,7 +109,7 @@ void forget_all() {
   if (!writing) return;
   forget_allocations(kEverywhere, writing);
   for (os::Span found; has_learnt_pages && !(found = first_learnt_pages(kEverywhere)).empty();) {
-    const uintptr_t region_end = (found.begin | ((uintptr_t{1} << 28) - 1)) + 1;
+    const uintptr_t region_end = (found.begin | ((uintptr_t{1} << kRegionShift) - 1)) + 1;
     for (; !found.empty(); found = first_learnt_pages({found.end, region_end})) {
       forget_pages(found);
       writing.announce(found, plain_host());

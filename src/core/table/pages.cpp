@@ -9,7 +9,6 @@ namespace {
 
 constexpr size_t kRegionCount = 65536;
 constexpr size_t kPagesInRegion = 65536;
-constexpr unsigned kRegionShift = 28;
 constexpr size_t kMaxLeaves = 1024;  // A reader may be in one at any time, so none is given back.
 
 uint8_t *uniform_leaves[128];  // shared by the regions whose pages are all alike

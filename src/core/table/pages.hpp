@@ -8,6 +8,7 @@
 
 namespace ptrkind::table {
 
+constexpr unsigned kRegionShift = 28;
 constexpr uintptr_t kPageSize = 4096;
 
 // The three grounds for PTRKIND_DETAIL_ORDINARY.
