@@ -8,7 +8,7 @@
 namespace ptrkind::testing {
 namespace {
 
-constexpr int kNotReady = 1;
+constexpr int kZeNotReady = 1;
 constexpr uint64_t kForEver = UINT64_MAX;
 constexpr uint64_t kMillisecond = 1000000;
 
@@ -49,25 +49,25 @@ TEST_F(LevelZero, AnEventOrdersListsWhicheverIsFilledFirst) {
   void *uploaded = new_event();
   void *done = new_event();
   copy(on_device("zeCommandListCreateImmediate"), target, middle, done, uploaded);
-  EXPECT_EQ(ze.call("zeEventHostSynchronize", done, kMillisecond), kNotReady);
+  EXPECT_EQ(ze.call("zeEventHostSynchronize", done, kMillisecond), kZeNotReady);
   EXPECT_TRUE(holds(target, 3));
   copy(on_device("zeCommandListCreateImmediate"), middle, source, uploaded);
   EXPECT_EQ(ze.call("zeEventHostSynchronize", done, kForEver), 0);
   EXPECT_TRUE(holds(target, 1));
   ze.check("zeEventHostReset", done);
-  EXPECT_EQ(ze.call("zeEventQueryStatus", done), kNotReady);
+  EXPECT_EQ(ze.call("zeEventQueryStatus", done), kZeNotReady);
 }
 
 TEST_F(LevelZero, ACopyIsNotReadyAtFirstNorWhileItsListIsHeld) {
   void *list = on_device("zeCommandListCreateImmediate");
   void *event = new_event();
   copy(list, middle, source, event);
-  EXPECT_EQ(ze.call("zeEventQueryStatus", event), kNotReady);
+  EXPECT_EQ(ze.call("zeEventQueryStatus", event), kZeNotReady);
   EXPECT_EQ(ze.call("zeEventQueryStatus", event), 0);
 
   const uint64_t hold = ptrkind_emulator_hold_stream(PTRKIND_EMULATOR_ZE, list);
   copy(list, target, middle, nullptr);
-  EXPECT_EQ(ze.call("zeCommandListHostSynchronize", list, kMillisecond), kNotReady);
+  EXPECT_EQ(ze.call("zeCommandListHostSynchronize", list, kMillisecond), kZeNotReady);
   ptrkind_emulator_release_stream(hold);
   EXPECT_EQ(ze.call("zeCommandListHostSynchronize", list, kForEver), 0);
   EXPECT_TRUE(holds(target, 1));

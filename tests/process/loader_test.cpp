@@ -178,8 +178,8 @@ TEST(WaitingConstructor, ThatBringsARuntimeLeavesOrdinaryMemoryHost) {
 }
 
 TEST(WaitingConstructor, ThatBringsARuntimeLeavesOtherMemoryUnknown) {
-  const void *unreadable = mmap(nullptr, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  EXPECT_THAT(answer_during_constructor_of(CUDA_PLUGIN, unreadable), HasKind(PTRKIND_KIND_UNKNOWN));
+  const void *no_access = mmap(nullptr, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  EXPECT_THAT(answer_during_constructor_of(CUDA_PLUGIN, no_access), HasKind(PTRKIND_KIND_UNKNOWN));
 }
 #endif
 
