@@ -16,6 +16,7 @@ struct Answer {
   bool is_handed = false;
   AllocationProperties properties;
   void *device = nullptr;
+  bool has_several_cards = false;
 };
 
 int ask_context(const Api &api, void *context, const void *ptr, Answer &answer) {
@@ -73,11 +74,12 @@ bool is_reserved(const Answer &answer, const void *ptr) {
 
 // Intel's driver can keep its wrapper of the application's pages after zeMemFree and munmap. That
 // then hides a mapping at the same address. A mapping of host memory has larger pages, so the
-// kernel is seldom asked, but for a coarse query, which has had its one call.
+// kernel is seldom asked. The driver keeps wrappers only if it has one card, which a coarse query
+// relies on to save a call.
 bool is_stale_wrapper(const Answer &answer, const void *ptr, Need need) {
+  if (need == Need::coarse && answer.has_several_cards) return false;
   return answer.properties.type == kTypeHost && answer.properties.page_size == kWrapperPageSize &&
-         (need == Need::coarse || is_reserved(answer, ptr)) &&
-         !os::is_readable(os::address_of(ptr));
+         is_reserved(answer, ptr) && !os::is_readable(os::address_of(ptr));
 }
 
 __attribute__((noinline)) ptrkind_status interpret(Library &library, const void *ptr, Need need,
@@ -102,6 +104,7 @@ __attribute__((always_inline)) inline ptrkind_status ask(Library &library, const
     const int result = driver.context != nullptr
                            ? ask_context(library.api, driver.context, ptr, answer)
                            : ask_handed_contexts(library, driver, ptr, answer);
+    answer.has_several_cards = driver.has_several_cards;
     if (is_claimed(answer)) return interpret(library, ptr, need, failure == kSuccess, answer, out);
     if (failure == kSuccess) failure = result;
   }

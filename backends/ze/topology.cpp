@@ -66,6 +66,9 @@ int add_driver(Library &library, void *handle) {
   if (result != kSuccess || end == first) return result;
 
   driver.library = &library;
+  // The tiles of one card may be listed as root devices. Intel's UUIDs tell them by the last byte.
+  driver.has_several_cards =
+      memcmp(device_table[first].uuid, device_table[end - 1].uuid, sizeof Device::uuid - 1) != 0;
   driver.handle = handle;
   driver.context = handle == nullptr ? api.zerGetDefaultContext() : nullptr;
   // Intel's driver keeps one table for all contexts, so one of our own sees everything.

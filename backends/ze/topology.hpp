@@ -14,6 +14,7 @@ struct Driver {
   void *context = nullptr;  // ours; null if the driver answers only for the allocating context
   std::atomic<void *> loader_handle{nullptr};
   Library *library = nullptr;
+  bool has_several_cards = false;
 };
 
 struct Device {

@@ -51,6 +51,9 @@ TEST_P(LevelZero, AWrapperThatTheDriverKeptDoesNotMakeAMappingAccessible) {
   reservation.map(0, Reservation::device(0));
   EXPECT_THAT(wrapped, ::testing::Not(IsCpuAccessible()));
   EXPECT_FALSE(ptrkind_is_cpu_accessible(wrapped));
+  ptrkind_attr coarse;
+  ptrkind_query_coarse(wrapped, &coarse);
+  EXPECT_FALSE(ptrkind_attr_is_cpu_accessible(coarse));
 }
 
 TEST_P(LevelZero, LeavesItToTheApplicationToStartTheProfiler) {
