@@ -25,10 +25,13 @@ class CudaDriver final : public CudaLike {
   void *context(int device) override {
     const std::lock_guard lock(mutex_);
     void *&context = contexts_[device];
-    if (context == nullptr) {
-      int handle = 0;
-      check("cuDeviceGet", &handle, device);
-      check("cuDevicePrimaryCtxRetain", &context, handle);
+    const bool is_retained = context != nullptr;
+    unsigned flags = 0;
+    int is_active = 0;
+    if (is_retained) call("cuDevicePrimaryCtxGetState", device, &flags, &is_active);
+    if (is_active == 0) {  // Retaining also revives a context that has been reset.
+      check("cuDevicePrimaryCtxRetain", &context, device);
+      if (is_retained) check("cuDevicePrimaryCtxRelease_v2", device);
     }
     return context;
   }

@@ -1,5 +1,5 @@
 ptrkind_add_test(emulator_test LIBRARIES ptrkind::testing LABEL core
-  SOURCES emulator_test.cpp level_zero_test.cpp stream_test.cpp)
+  SOURCES cuda_test.cpp emulator_test.cpp level_zero_test.cpp stream_test.cpp)
 
 set(list_entry_points ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DEMULATORS=${PTRKIND_EMULATOR_DIR}
   -DPAGE=${PROJECT_SOURCE_DIR}/docs/entry-points.md)

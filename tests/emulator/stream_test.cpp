@@ -120,6 +120,34 @@ TEST_P(Streams, TheLegacyStreamAndBlockingStreamsWaitForEachOther) {
   }
 }
 
+TEST_P(Streams, AnIndependentStreamOvertakesABlockingCopyOrFillUnlessItIsOrdered) {
+  const Buffer other = filled(GetParam(), Memory::device, 4);
+  void *stream = new_stream();
+  void *event = new_event();
+  const auto fetch = [&] {
+    copy(target, middle, stream);
+    call("StreamSynchronize", stream);
+    return target.read();
+  };
+  const auto follow_the_default_stream = [&] {
+    call("EventRecord", event, nullptr);
+    call("StreamWaitEvent", stream, event, 0);
+  };
+  ASSERT_EQ(call("MemcpyDtoD", middle.data(), other.data(), kSize), 0);
+  EXPECT_EQ(fetch(), pattern(kSize, 2));
+  follow_the_default_stream();
+  EXPECT_EQ(fetch(), pattern(kSize, 4));
+
+  ASSERT_EQ(call("MemsetD8", middle.data(), 7, kSize), 0);
+  EXPECT_EQ(fetch(), pattern(kSize, 4));
+  follow_the_default_stream();
+  EXPECT_EQ(fetch(), std::vector<uint8_t>(kSize, 7));
+
+  const Switch forgiving("blocking_writes_come_first");
+  ASSERT_EQ(call("MemsetD8", middle.data(), 8, kSize), 0);
+  EXPECT_EQ(fetch(), std::vector<uint8_t>(kSize, 8));
+}
+
 TEST_P(Streams, AFreeWaitsForAHeldStreamWhileOtherThreadsGoOn) {
   void *stream = new_stream();
   void *memory = create(is_cuda() ? "MemAlloc" : "Malloc", 1);

@@ -50,21 +50,23 @@ ptrkind_emulator_read_counters(ptrkind_emulator_driver driver);
  * first call to any emulator) lists it. Set a switch before allocating the memory it concerns. */
 #define PTRKIND_EMULATOR_SWITCH_LIST(X)                                                           \
   /* X(name, unverified, what changes when it is on) */                                           \
-  X(cuda_narrow_sync_memops, true, "attribute 6 writes 1 byte, not 4")                            \
-  X(cuda_narrow_range_size, true, "attribute 12 writes 4 bytes, not 8")                           \
-  X(cuda_no_mapping_attributes, true, "attributes 18 to 20 are refused")                          \
-  X(cuda_plain_writes_zeros, true, "plain memory gives ordinal 0 and a zero range")               \
-  X(cuda_null_fails, true, "the plural query gives 1 for a null pointer")                         \
-  X(cuda_rounded_sizes, true, "device allocations report a size rounded up to 256 bytes")         \
-  X(cuda_reserved_is_device, true, "an unmapped reservation has type 2, not 0")                   \
-  X(cuda_register_pages, true, "registration covers whole pages, not exact bytes")                \
+  X(cuda_narrow_sync_memops, false, "attribute 6 writes 1 byte, not 4")                           \
+  X(cuda_narrow_range_size, false, "attribute 12 writes 4 bytes, not 8")                          \
+  X(cuda_no_mapping_attributes, false, "attributes 18 to 20 are refused")                         \
+  X(cuda_plain_writes_zeros, false, "plain memory gives ordinal 0 and a zero range")              \
+  X(cuda_null_fails, false, "the plural query gives 1 for a null pointer")                        \
+  X(cuda_rounded_sizes, false, "device allocations report a size rounded up to 256 bytes")        \
+  X(cuda_reserved_is_device, false, "an unmapped reservation has type 2, not 0")                  \
+  X(cuda_register_pages, false, "registration covers whole pages, not exact bytes")               \
   X(cuda_ipc_opener_ordinal, true, "IPC memory shows the opener's ordinal, not the owner's")      \
-  X(cuda_freed_keeps_type, true, "freed memory keeps its type until the next allocation")         \
-  X(cuda_query_makes_context, true, "a pointer query creates device 0's primary context")         \
-  X(cuda_no_device_repeats, true, "with no device, queries give 100, not 3")                      \
-  X(cuda_forked_answers, true, "in a forked child, pointer queries answer instead of giving 3")   \
-  X(cuda_queries_ignore_sticky, true, "pointer queries answer despite a sticky error")            \
-  X(cuda_query_spoils_capture, true, "a pointer query invalidates a stream capture")              \
+  X(cuda_freed_keeps_type, false, "freed memory keeps its type until the next allocation")        \
+  X(cuda_query_makes_context, false, "a pointer query creates device 0's primary context")        \
+  X(cuda_no_device_repeats, false, "with no device, queries give 100, not 3")                     \
+  X(cuda_forked_answers, false, "in a forked child, pointer queries answer instead of giving 3")  \
+  X(cuda_queries_ignore_sticky, false, "pointer queries answer despite a sticky error")           \
+  X(cuda_queries_fail_if_sticky, false, "pointer queries give 700 after a sticky error")          \
+  X(cuda_opens_own_handles, false, "an IPC handle also opens in the process that made it")        \
+  X(cuda_query_spoils_capture, false, "a pointer query invalidates a stream capture")             \
   X(cuda_pool_access_spoils_capture, true, "cuMemPoolGetAccess invalidates a stream capture")     \
   X(cuda_plain_fails, false, "the plural query gives 1 for plain memory")                         \
   X(cuda_managed_pool_is_host, false, "managed pool memory has type 1 and no managed flag")       \
@@ -96,6 +98,7 @@ ptrkind_emulator_read_counters(ptrkind_emulator_driver driver);
   X(ze_reuse_keeps_id, false, "held memory that is reused as it was keeps its id")                \
   X(ze_range_error_unknown, false, "a range miss gives UNKNOWN, not ADDRESS_NOT_FOUND")           \
   X(ze_unknown_type, false, "every allocation has a type that no header defines")                 \
+  X(blocking_writes_come_first, false, "no later work overtakes a blocking copy or fill")         \
   X(odd_device_name, false, "device names hold quotes, control bytes and invalid UTF-8")
 
 typedef struct ptrkind_emulator_switch {

@@ -69,8 +69,8 @@ target_link_libraries(ptrkind-emulator PRIVATE Threads::Threads ${CMAKE_DL_LIBS}
 target_link_options(ptrkind-emulator PRIVATE LINKER:-z,nodelete)
 
 ptrkind_add_emulator(ptrkind-emulated-cuda cuda 1 "cu*"
-  cuda/allocators.cpp cuda/contexts.cpp cuda/copies.cpp cuda/devices.cpp cuda/queries.cpp
-  cuda/streams.cpp)
+  cuda/allocators.cpp cuda/contexts.cpp cuda/copies.cpp cuda/devices.cpp cuda/driver.cpp
+  cuda/green_contexts.cpp cuda/kernels.cpp cuda/queries.cpp cuda/streams.cpp)
 
 add_library(ptrkind-emulated-cudart OBJECT cudart/calls.cpp cudart/devices.cpp cudart/programs.cpp)
 ptrkind_configure_emulator(ptrkind-emulated-cudart)

@@ -194,14 +194,4 @@ TEST(Copies, ABoxKeepsItsShape) {
   EXPECT_THAT(corner, ::testing::ElementsAre(0, 21, 0, 26, 30, 31));
 }
 
-TEST(Copies, AnotherStreamSeesWhatABlockingCopyWrote) {
-  void *device = allocate(7);
-  GPU(Stream_t) stream = nullptr;
-  OK(GPU(StreamCreateWithFlags)(&stream, GPU(StreamNonBlocking)));
-  Numbers numbers{};
-  OK(GPU(MemcpyAsync)(numbers.data(), device, sizeof numbers, GPU(MemcpyDefault), stream));
-  OK(GPU(StreamSynchronize)(stream));
-  EXPECT_EQ(numbers, counting_from(7));
-}
-
 }  // namespace

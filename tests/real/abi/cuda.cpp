@@ -94,6 +94,8 @@ PTRKIND_EMULATOR_CUDART_FORWARDS(CHECK_FORWARD)
 #define CHECK_ERROR(value, cuda_name, hip_name, text) static_assert(cuda_name == (value));
 PTRKIND_EMULATOR_RUNTIME_ERRORS(CHECK_ERROR)
 CHECK_SIZE(BoxCopy, cudaMemcpy3DParms)
+CHECK_SIZE(ProcessorShare, CUdevResource)
+CHECK_MEMBER(ProcessorShare, count, CUdevResource, sm.smCount)
 #endif
 
 }  // namespace ptrkind::emulator::cuda

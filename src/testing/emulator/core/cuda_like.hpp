@@ -23,6 +23,7 @@
   X(kIllegalAddress,     CUDA_ERROR_ILLEGAL_ADDRESS, 700) \
   X(kPeerAlreadyEnabled, CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED, 704) \
   X(kPeerNotEnabled,     CUDA_ERROR_PEER_ACCESS_NOT_ENABLED, 705) \
+  X(kContextIsDestroyed, CUDA_ERROR_CONTEXT_IS_DESTROYED, 709) \
   X(kAlreadyRegistered,  CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED, 712) \
   X(kNotRegistered,      CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED, 713) \
   X(kNotSupported,       CUDA_ERROR_NOT_SUPPORTED, 801) \
@@ -68,6 +69,9 @@
 
 #define PTRKIND_EMULATOR_CUDA_13_CONSTANTS(X) \
   X(kAllocationManaged,  CU_MEM_ALLOCATION_TYPE_MANAGED, 2) \
+  X(kContextSyncMemops,  CU_CTX_SYNC_MEMOPS, 0x80) \
+  X(kGreenDefaultStream, CU_GREEN_CTX_DEFAULT_STREAM, 1) \
+  X(kResourceProcessors, CU_DEV_RESOURCE_TYPE_SM, 1) \
   X(kLocationHost,       CU_MEM_LOCATION_TYPE_HOST, 2) \
   X(kLocationThisNuma,   CU_MEM_LOCATION_TYPE_HOST_NUMA_CURRENT, 4)
 // clang-format on

@@ -8,8 +8,8 @@ namespace {
 
 constexpr int kHighestPriority = -1;
 
-// CUDA takes so much from pageable memory without waiting for the stream.
-constexpr size_t kLargestStagedAtOnce = size_t{64} << 10;
+// An H100 takes 1 MiB from pageable memory without waiting for the stream, and not 16 MiB.
+constexpr size_t kLargestStagedAtOnce = size_t{1} << 20;
 
 thread_local bool null_stream_is_per_thread = false;
 thread_local uint64_t own_stream_id = 0;
@@ -42,6 +42,11 @@ PerThreadDefaultStream::PerThreadDefaultStream()
     : outer_(std::exchange(null_stream_is_per_thread, true)) {}
 PerThreadDefaultStream::~PerThreadDefaultStream() { null_stream_is_per_thread = outer_; }
 
+int check_stream(Driver driver, const Resource *stream) {
+  if (!is_live(driver, Type::kStream, stream)) return kInvalidHandle;
+  return driver == kCuda && stream->context->references == 0 ? kContextIsDestroyed : kSuccess;
+}
+
 std::optional<Queue> find_queue(Driver driver, const Resource *context, const Resource *stream) {
   if (!is_default_stream(stream)) {
     if (!is_live(driver, Type::kStream, stream)) return std::nullopt;
@@ -71,7 +76,7 @@ int create_stream(Resource **out, Resource *context, unsigned flags, int priorit
 }
 
 int destroy_stream(Driver driver, Resource *stream) {
-  if (!is_live(driver, Type::kStream, stream)) return kInvalidHandle;
+  if (const int error = check_stream(driver, stream)) return error;
   const Queue queue = queue_of(*stream);
   abandon_capture_on(queue);
   release(stream);
@@ -87,7 +92,7 @@ int stream_flags(const Queue &queue, unsigned *out) {
 
 int stream_priority(Driver driver, Resource *stream, int *out) {
   if (is_default_stream(stream)) return put(out, 0);
-  if (!is_live(driver, Type::kStream, stream)) return kInvalidHandle;
+  if (const int error = check_stream(driver, stream)) return error;
   return put(out, detail_of<StreamDetail>(stream).priority);
 }
 
@@ -149,7 +154,7 @@ int copy(const Queue &queue, Rows dst, Rows src, Shape shape, Call call, Returns
     if (const int error = waits ? run_now(queue, {}) : kSuccess) return error;
     work = staged_copy_work(dst, src, shape);
   }
-  if (call == Call::kBlocking) work.start = Start::kWithAnyOther;
+  work.outlasts_blocking_call = call == Call::kBlocking;
   return enqueue(queue, std::move(work));
 }
 
@@ -166,7 +171,7 @@ int fill(const Queue &queue, Rows dst, uint32_t value, size_t element_size, Shap
   if (call == Call::kAsynchronous) return enqueue(queue, std::move(work));
   const Allocation *target = find(queue.driver, dst.address);
   if (target == nullptr || target->cpu_can_access()) return run_now(queue, std::move(work));
-  work.start = Start::kAtOnce;
+  work.outlasts_blocking_call = true;
   return enqueue(queue, std::move(work));
 }
 

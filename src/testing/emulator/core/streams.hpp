@@ -10,6 +10,9 @@ namespace ptrkind::emulator::cuda_like {
 // The null stream, the legacy stream and the thread's own stream, which are the current context's.
 inline bool is_default_stream(const Resource *stream) { return to_address(stream) <= 2; }
 
+// For a stream that was created. One of a green context outlives it, and is then of no use.
+int check_stream(Driver driver, const Resource *stream);
+
 // Empty for a bad handle. Only a default stream needs the context.
 std::optional<Queue> find_queue(Driver driver, const Resource *context, const Resource *stream);
 

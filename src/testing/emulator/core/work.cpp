@@ -29,7 +29,7 @@ struct Schedule {
   std::map<Ticket, Task> unfinished;
   std::map<QueueKey, Ticket> tails;  // of the queues that are busy
   std::set<Ticket> wanted;
-  Tickets overdue;
+  Tickets overdue;  // wanted as soon as anything else is
   Ticket last = 0;
   bool is_advancing = false;
 };
@@ -187,9 +187,11 @@ Ticket submit(const Queue &queue, Work work, Ticket also_after) {
   const bool is_urgent = work.is_host_function || other_processes_see(queue, work);
   const Start start = is_urgent ? Start::kAtOnce : work.start;
   const Ticket ticket = ++schedule().last;
+  if (work.outlasts_blocking_call && switches().blocking_writes_come_first) {
+    schedule().overdue.push_back(ticket);
+  }
   schedule().unfinished.emplace(ticket, Task{queue, std::move(work), std::move(after)});
   schedule().tails[key_of(queue)] = ticket;
-  if (start == Start::kWithAnyOther) schedule().overdue.push_back(ticket);
   if (start == Start::kAtOnce) want({ticket});
   advance();  // something may have been waiting for a signal that this raises
   announce_change();
@@ -209,6 +211,14 @@ Tickets unfinished_in(uint64_t context) {
 
 Tickets unfinished_raisers(const Signal &signal) {
   return tasks_where([&](const Task &task) { return task.work.raises.counter == signal.counter; });
+}
+
+Tickets left_by_blocking_calls(uintptr_t base, size_t size) {
+  const auto is_inside = [&](uintptr_t address) { return address - base < size; };
+  return tasks_where([&](const Task &task) {
+    return task.work.outlasts_blocking_call &&
+           std::any_of(std::begin(task.work.touches), std::end(task.work.touches), is_inside);
+  });
 }
 
 bool are_done(const Tickets &tickets) {

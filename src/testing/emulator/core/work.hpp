@@ -23,17 +23,14 @@ struct Signal {
   [[nodiscard]] bool is_up() const { return counter == nullptr || *counter >= level; }
 };
 
-enum class Start {
-  kOnDemand,
-  kWithAnyOther,  // it came from a blocking call, so no later work overtakes it needlessly
-  kAtOnce
-};
+enum class Start { kOnDemand, kAtOnce };
 
 struct Work {
   std::function<void()> action;  // may be empty
   Start start = Start::kOnDemand;
   bool is_host_function = false;  // runs on a thread of its own, without the lock
   bool is_copy = false;
+  bool outlasts_blocking_call = false;
   uintptr_t touches[2] = {};  // work on memory that other processes see starts at once
   Signal awaits;
   Signal raises;
@@ -65,6 +62,7 @@ Ticket submit(const Queue &queue, Work work, Ticket also_after = 0);
 Tickets unfinished_on(const Queue &queue);
 Tickets unfinished_in(uint64_t context);
 Tickets unfinished_raisers(const Signal &signal);
+Tickets left_by_blocking_calls(uintptr_t base, size_t size);  // that touch this memory
 bool are_done(const Tickets &tickets);
 
 // Never blocks, and is false the first time that it sees unfinished work.

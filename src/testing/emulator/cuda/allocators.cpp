@@ -8,7 +8,7 @@ namespace {
 Allocation in_context(Place place, size_t size, unsigned flags = 0,
                       Origin origin = Origin::kPlain) {
   Allocation request = describe(kCuda, place, size, current_context()->device, origin);
-  request.context = current_context();
+  request.context = regular_context(current_context());
   request.flags = flags;
   return request;
 }
@@ -27,8 +27,8 @@ void end_allocation(Allocation *allocation) {
 }
 
 int free_memory(void *ptr, bool is_host_call) {
-  if (ptr == nullptr) return kSuccess;
   if (const int error = prepare_to_free(kCuda, ptr)) return error;
+  if (ptr == nullptr) return kSuccess;
   Allocation *allocation = find_freeable(ptr, is_host_call);
   if (allocation != nullptr) end_allocation(allocation);
   return succeeds_if(allocation != nullptr);

@@ -5,19 +5,11 @@
 namespace ptrkind::emulator::cuda {
 namespace {
 
-struct ContextSettings {
-  unsigned flags = 0;
-};
-
 ContextStack &stack() { return cuda_context_stack(); }
 
 bool is_context(const Resource *handle) {
   return find_resource(kCuda, Type::kContext, handle) != nullptr;
 }
-
-bool is_live(const Resource *context) { return is_context(context) && context->references > 0; }
-
-Resource *primary(int device) { return builtin(kCuda, Type::kContext, device); }
 
 int push(Resource *context) {
   if (!is_context(context)) return kInvalidContext;
@@ -32,32 +24,28 @@ int create(const char *function, Resource **out, unsigned flags, int device) {
     if (out == nullptr) return kInvalidValue;
     *out = create_resource(kCuda, Type::kContext, device);
     (*out)->access = device_bit(device);
-    detail_of<ContextSettings>(*out).flags = flags;
+    detail_of<ContextState>(*out).flags = flags;
     return push(*out);
   });
-}
-
-int drop(Resource *context) {
-  if (!is_live(context)) return kInvalidContext;
-  if (context->references == 1) reset_context(context);
-  release(context);
-  return kSuccess;
 }
 
 template <typename Body>
 int primary_call(const char *function, int device, Effect effect, Body body) {
   return call(
       function, Needs::kInitialization,
-      [&] { return device_at(kCuda, device) < 0 ? kInvalidDevice : body(primary(device)); },
+      [&] { return device_at(kCuda, device) < 0 ? kInvalidDevice : body(primary_context(device)); },
       effect);
 }
 
 // For the calls that take a context, where null stands for the current one.
 template <typename Body>
 int context_call(const char *function, Needs needs, Resource *context, Body body) {
-  return call(function, needs, [&] {
+  return call(function, needs, [&]() -> int {
     if (context == nullptr) context = current_context();
-    return is_live(context) ? body(context) : kInvalidContext;
+    if (is_active(context)) return body(context);
+    const bool existed =
+        context != nullptr && (context == current_context() || is_context(context));
+    return existed ? kContextIsDestroyed : kInvalidContext;
   });
 }
 
@@ -72,58 +60,42 @@ int wait_for_context(const char *function, Resource *context) {
 }
 
 int change_peer_access(Resource *peer, bool enabled) {
-  return is_live(peer) ? set_peer_access(current_context(), peer->device, enabled)
-                       : kInvalidContext;
+  return is_active(peer) ? set_peer_access(current_context(), peer->device, enabled)
+                         : kInvalidContext;
 }
 
 }  // namespace
 
-Resource *current_context() { return stack().top(); }
-
-int check(Needs needs) {
-  if (in_state(kCuda, PTRKIND_EMULATOR_STUB)) return kStubLibrary;
-  if (needs == Needs::kLibrary) return kSuccess;
-  if (in_state(kCuda, PTRKIND_EMULATOR_SHUT_DOWN)) return kDeinitialized;
-  if (in_state(kCuda, PTRKIND_EMULATOR_NO_DEVICE)) {
-    return switches().cuda_no_device_repeats ? kNoDevice : kNotInitialized;
-  }
-  if (!is_open(kCuda) || state_of(kCuda).inherited) return kNotInitialized;
-  if (needs == Needs::kInitialization) return kSuccess;
-  if (in_state(kCuda, PTRKIND_EMULATOR_STICKY_ERROR)) return kIllegalAddress;
-  if (needs == Needs::kHealthyDevice) return kSuccess;
-  if (current_context() == nullptr) return kInvalidContext;
-  return is_live(current_context()) ? kSuccess : kContextIsDestroyed;
+Resource *retain_primary(int device) {
+  Resource *context = primary_context(device);
+  retain(context);
+  detail_of<ContextState>(context).is_reset = false;
+  return context;
 }
 
-int check_query() {
-  const int error = check(Needs::kHealthyDevice);
-  if (error == kIllegalAddress && switches().cuda_queries_ignore_sticky) return kSuccess;
-  if (error == kNotInitialized && state_of(kCuda).inherited && switches().cuda_forked_answers) {
-    return kSuccess;
-  }
-  if (error == kSuccess && switches().cuda_query_makes_context && primary(0)->references == 0) {
-    retain(primary(0));
-  }
-  if (switches().cuda_query_spoils_capture) spoil_captures(kCuda);
-  return error;
+int release_context(Resource *context) {
+  if (!is_live(kCuda, Type::kContext, context)) return kInvalidContext;
+  if (context->references == 1) reset_context(context);
+  release(context);
+  return kSuccess;
 }
 
 extern "C" {
 
 int cuDevicePrimaryCtxRetain(Resource **out, int device) {
-  return primary_call(__func__, device, Effect::kOrdinary, [&](Resource *context) {
-    if (out != nullptr) retain(context);
-    return put(out, context);
+  return primary_call(__func__, device, Effect::kOrdinary, [&](Resource * /*context*/) {
+    return out == nullptr ? kInvalidValue : put(out, retain_primary(device));
   });
 }
 
 int cuDevicePrimaryCtxRelease_v2(int device) {
-  return primary_call(__func__, device, Effect::kReleases, drop);
+  return primary_call(__func__, device, Effect::kReleases, release_context);
 }
 
 int cuDevicePrimaryCtxReset_v2(int device) {
   return primary_call(__func__, device, Effect::kReleases, [](Resource *context) {
     reset_context(context);
+    detail_of<ContextState>(context).is_reset = true;
     return kSuccess;
   });
 }
@@ -131,20 +103,26 @@ int cuDevicePrimaryCtxReset_v2(int device) {
 int cuDevicePrimaryCtxGetState(int device, unsigned *flags, int *active) {
   return primary_call(__func__, device, Effect::kOrdinary, [&](Resource *context) {
     return flags == nullptr ? kInvalidValue
-                            : put(flags, detail_of<ContextSettings>(context).flags) |
-                                  put(active, context->references > 0);
+                            : put(flags, detail_of<ContextState>(context).flags) |
+                                  put(active, is_active(context));
   });
 }
 
 int cuDevicePrimaryCtxSetFlags_v2(int device, unsigned flags) {
   return primary_call(__func__, device, Effect::kOrdinary, [&](Resource *context) {
-    return put(&detail_of<ContextSettings>(context).flags, flags);
+    return put(&detail_of<ContextState>(context).flags, flags);
   });
 }
 
 int cuCtxGetFlags(unsigned *out) {
   return context_call(__func__, Needs::kInitialization, nullptr, [&](Resource *live) {
-    return put(out, detail_of<ContextSettings>(live).flags);
+    return put(out, detail_of<ContextState>(live).flags);
+  });
+}
+
+int cuCtxSetFlags(unsigned flags) {
+  return context_call(__func__, Needs::kInitialization, nullptr, [&](Resource *live) {
+    return put(&detail_of<ContextState>(live).flags, flags);
   });
 }
 
@@ -164,9 +142,11 @@ int cuCtxCreate_v4(Resource **out, void * /*parameters*/, unsigned flags, int de
 
 int cuCtxDestroy_v2(Resource *context) {
   return releasing_call(__func__, Needs::kInitialization, [&] {
-    if (!is_live(context) || context == primary(context->device)) return kInvalidContext;
+    if (!is_active(context) || regular_context(context) == primary_context(context->device)) {
+      return kInvalidContext;
+    }
     if (current_context() == context) --stack().depth;
-    return drop(context);
+    return release_context(context);
   });
 }
 

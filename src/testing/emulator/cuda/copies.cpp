@@ -22,9 +22,18 @@ bool returns_early(uintptr_t dst, uintptr_t src, Call form) {
   return !is_pageable(dst) && !(is_on_host(dst) && is_on_host(src));
 }
 
+// SYNC_MEMOPS, on the memory or on the context, makes a blocking call finish its work.
+bool must_finish(uintptr_t address, Call form) {
+  if (form != Call::kBlocking) return false;
+  const Allocation *allocation = find(kCuda, address);
+  return (allocation != nullptr && allocation->sync_memops) ||
+         (detail_of<ContextState>(current_context()).flags & kContextSyncMemops) != 0;
+}
+
 int copy_call(const char *function, Rows dst, Rows src, Shape shape, Call form, Resource *stream) {
   return stream_call(function, stream, [&](const Queue &queue) {
-    const bool early = returns_early(dst.address, src.address, form);
+    const bool early = returns_early(dst.address, src.address, form) &&
+                       !must_finish(dst.address, form) && !must_finish(src.address, form);
     return copy(queue, dst, src, shape, form, early ? Returns::kEarly : Returns::kWhenDone);
   });
 }
@@ -46,7 +55,9 @@ template <typename Element>
 int fill_call(const char *function, Rows dst, Element value, Shape shape, Call form,
               Resource *stream) {
   return stream_call(function, stream, [&](const Queue &queue) {
-    return fill(queue, dst, value, sizeof value, shape, form);
+    const int result = fill(queue, dst, value, sizeof value, shape, form);
+    if (result == kSuccess && must_finish(dst.address, form)) wait_for(unfinished_on(queue));
+    return result;
   });
 }
 

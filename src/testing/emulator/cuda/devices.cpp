@@ -24,7 +24,8 @@ void *find_entry_point(const char *name, int version, bool per_thread) {
   constexpr Change kRecentChanges[] = {
       {"cuGetProcAddress", "_v2", 12000}, {"cuMemPrefetchAsync", "_v2", 12020},
       {"cuMemAdvise", "_v2", 12020},      {"cuCtxCreate", "_v4", 12050},
-      {"cuCtxGetDevice", "_v2", 13000},   {"cuCtxSynchronize", "_v2", 13000}};
+      {"cuCtxGetDevice", "_v2", 13000},   {"cuCtxSynchronize", "_v2", 13000},
+      {"cuStreamGetCtx", "_v2", 12050}};
   std::string suffix = "_v2";
   for (const Change &change : kRecentChanges) {
     if (std::strcmp(name, change.name) != 0) continue;

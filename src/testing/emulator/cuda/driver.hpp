@@ -7,7 +7,6 @@
 // clang-format off
 #define PTRKIND_EMULATOR_CUDA_CONSTANTS(X) \
   X(kStubLibrary,            CUDA_ERROR_STUB_LIBRARY, 34) \
-  X(kContextIsDestroyed,     CUDA_ERROR_CONTEXT_IS_DESTROYED, 709) \
   X(kTypeHost,               CU_MEMORYTYPE_HOST, 1) \
   X(kTypeDevice,             CU_MEMORYTYPE_DEVICE, 2) \
   X(kTypeArray,              CU_MEMORYTYPE_ARRAY, 3) \
@@ -47,6 +46,35 @@ struct RectangleCopy {  // CUDA_MEMCPY2D
   size_t height;
 };
 
+struct ProcessorShare {  // CUdevResource
+  int type;
+  char reserved[92];
+  unsigned count;
+  unsigned smallest_share;
+  unsigned alignment;
+  char unused[36];
+};
+
+struct ContextState {
+  unsigned flags = 0;
+  bool is_reset = false;  // a primary context then stays inactive until it is retained again
+};
+
+inline Resource *primary_context(int device) { return builtin(kCuda, Type::kContext, device); }
+
+inline bool is_active(Resource *context) {
+  return is_live(kCuda, Type::kContext, context) && !detail_of<ContextState>(context).is_reset;
+}
+
+// A green context is a view of a primary context, which owns the memory.
+inline bool is_green(const Resource &context) { return context.context != nullptr; }
+inline Resource *regular_context(Resource *context) {
+  return is_green(*context) ? context->context : context;
+}
+
+Resource *retain_primary(int device);
+int release_context(Resource *context);
+
 // Each need includes the ones before it.
 enum class Needs { kLibrary, kInitialization, kHealthyDevice, kContext };
 
@@ -55,7 +83,7 @@ int check(Needs needs);
 int check_query();
 
 // The top of the thread's stack, which may be null or destroyed unless check(kContext) passed.
-Resource *current_context();
+inline Resource *current_context() { return cuda_context_stack().top(); }
 
 template <typename Body>
 int call(const char *function, Needs needs, Body body, Effect effect = Effect::kOrdinary) {
@@ -75,6 +103,9 @@ template <typename Body>
 int stream_call(const char *function, const Resource *stream, Body body,
                 Effect effect = Effect::kOrdinary) {
   const auto on_queue = [&]() -> int {
+    if (const int error = is_default_stream(stream) ? kSuccess : check_stream(kCuda, stream)) {
+      return error;
+    }
     const std::optional<Queue> queue = find_queue(kCuda, current_context(), stream);
     return queue ? body(*queue) : kInvalidHandle;
   };

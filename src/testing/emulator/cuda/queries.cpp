@@ -206,6 +206,8 @@ int cuPointerSetAttribute(const unsigned *value, int attribute, uintptr_t addres
     }
     if (allocation->origin == Origin::kVirtual) return kNotSupported;
     allocation->sync_memops = *value != 0;
+    if (allocation->sync_memops)
+      wait_for(left_by_blocking_calls(allocation->base, allocation->size));
     return kSuccess;
   });
 }

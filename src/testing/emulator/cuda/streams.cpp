@@ -3,6 +3,17 @@
 #include "testing/emulator/cuda/runtime_imports.hpp"
 
 namespace ptrkind::emulator::cuda {
+namespace {
+
+Resource *context_of(const Resource *stream) {
+  return is_default_stream(stream) ? current_context() : stream->context;
+}
+
+Resource *green_context_of(const Resource *stream) {
+  return is_green(*context_of(stream)) ? context_of(stream) : nullptr;
+}
+
+}  // namespace
 
 constexpr Driver kDriver = kCuda;
 constexpr Needs kNeedsContext = Needs::kContext;
@@ -25,9 +36,24 @@ int cuStreamSynchronize(Resource *stream) {
 }
 
 int cuStreamGetCtx(Resource *stream, Resource **out) {
+  return stream_call(__func__, stream,
+                     [&](const Queue & /*queue*/) { return put(out, context_of(stream)); });
+}
+
+int cuStreamGetCtx_v2(Resource *stream, Resource **regular, Resource **green) {
   return stream_call(__func__, stream, [&](const Queue & /*queue*/) {
-    return put(out, is_default_stream(stream) ? current_context() : stream->context);
+    put(green, green_context_of(stream));
+    return put(regular, regular_context(context_of(stream)));
   });
+}
+
+int cuStreamGetGreenCtx(Resource *stream, Resource **out) {
+  return stream_call(__func__, stream,
+                     [&](const Queue & /*queue*/) { return put(out, green_context_of(stream)); });
+}
+
+int cuStreamGetDevice(Resource *stream, int *out) {
+  return stream_call(__func__, stream, [&](const Queue &queue) { return put(out, queue.device); });
 }
 
 int cuStreamGetId(Resource *stream, uint64_t *out) {
@@ -50,24 +76,13 @@ int cuEventElapsedTime_v2(float *out, Resource *start, Resource *end) {
               [&] { return elapsed_time(kCuda, out, start, end); });
 }
 
-// The parameters after the first are not read.
-int cuLaunchKernel(const void *kernel) {
-  return call(__func__, Needs::kContext, [&] { return refuse_launch(kCuda, kernel); });
-}
-
-int cuLaunchKernelEx(const void * /*configuration*/, const void *kernel) {
-  return call(__func__, Needs::kContext, [&] { return refuse_launch(kCuda, kernel); });
-}
-
-int cuLaunchCooperativeKernel(const void *kernel) {
-  return call(__func__, Needs::kContext, [&] { return refuse_launch(kCuda, kernel); });
-}
-
 }  // extern "C"
 
 PTRKIND_PER_THREAD_FORM(cuStreamGetFlags, _ptsz)
 PTRKIND_PER_THREAD_FORM(cuStreamGetPriority, _ptsz)
 PTRKIND_PER_THREAD_FORM(cuStreamGetCtx, _ptsz)
+PTRKIND_PER_THREAD_FORM(cuStreamGetCtx_v2, _ptsz)
+PTRKIND_PER_THREAD_FORM(cuStreamGetDevice, _ptsz)
 PTRKIND_PER_THREAD_FORM(cuStreamGetId, _ptsz)
 PTRKIND_PER_THREAD_FORM(cuStreamQuery, _ptsz)
 PTRKIND_PER_THREAD_FORM(cuStreamSynchronize, _ptsz)
@@ -81,8 +96,5 @@ PTRKIND_PER_THREAD_FORM(cuEventRecord, _ptsz)
 PTRKIND_PER_THREAD_FORM(cuEventRecordWithFlags, _ptsz)
 PTRKIND_PER_THREAD_FORM(cuGraphLaunch, _ptsz)
 PTRKIND_PER_THREAD_FORM(cuLaunchHostFunc, _ptsz)
-PTRKIND_PER_THREAD_FORM(cuLaunchKernel, _ptsz)
-PTRKIND_PER_THREAD_FORM(cuLaunchKernelEx, _ptsz)
-PTRKIND_PER_THREAD_FORM(cuLaunchCooperativeKernel, _ptsz)
 
 }  // namespace ptrkind::emulator::cuda

@@ -22,8 +22,8 @@ struct Current {
 
 Current current() {
   const Lock lock;
-  const Resource *context = find_resource(kCuda, Type::kContext, cuda_context_stack().top());
-  return context == nullptr ? Current{} : Current{context->device, context->references > 0};
+  Resource *context = find_resource(kCuda, Type::kContext, cuda_context_stack().top());
+  return context == nullptr ? Current{} : Current{context->device, is_active(context)};
 }
 
 bool exchange_hold(int device, bool holds) {
@@ -35,13 +35,13 @@ int hold_primary(int device, Resource **out) {
   {
     const Lock lock;
     if (device_at(kCuda, device) < 0) return kInvalidDevice;
-    *out = builtin(kCuda, Type::kContext, device);
-    if (holds_primary[device] && (*out)->references > 0) return kSuccess;
-    holds_primary[device] = false;
+    *out = primary_context(device);
+    if (holds_primary[device] && is_active(*out)) return kSuccess;
+    if ((*out)->references == 0) holds_primary[device] = false;
   }
   if (const int error = cuDevicePrimaryCtxRetain(out, device)) return error;
-  const bool another_thread_was_first = exchange_hold(device, true);
-  return another_thread_was_first ? cuDevicePrimaryCtxRelease_v2(device) : kSuccess;
+  const bool was_held = exchange_hold(device, true);  // through a reset, or by another thread
+  return was_held ? cuDevicePrimaryCtxRelease_v2(device) : kSuccess;
 }
 
 int use_device(int device) {
