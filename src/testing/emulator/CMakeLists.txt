@@ -59,8 +59,9 @@ ptrkind_add_emulator(ptrkind-emulator ptrkind-emulator ${PROJECT_VERSION_MAJOR}
   "ptrkind_emulator_*;_ZN7ptrkind8emulator*;_ZNK7ptrkind8emulator*"
   core/arena.cpp core/capture.cpp core/control.cpp core/copies.cpp core/cuda_like.cpp
   core/cuda_like_placement.cpp core/device_facts.cpp core/events.cpp core/imports.cpp core/ipc.cpp
-  core/kernels.cpp core/memory.cpp core/process.cpp core/release.cpp core/render_nodes.cpp
-  core/resources.cpp core/shared_memory.cpp core/streams.cpp core/virtual_memory.cpp core/work.cpp)
+  core/kernels.cpp core/mapping_calls.cpp core/memory.cpp core/process.cpp core/release.cpp
+  core/render_nodes.cpp core/resources.cpp core/shared_memory.cpp core/streams.cpp
+  core/virtual_memory.cpp core/work.cpp)
 add_library(ptrkind::emulator ALIAS ptrkind-emulator)
 set_target_properties(ptrkind-emulator PROPERTIES EXPORT_NAME emulator)
 target_include_directories(ptrkind-emulator INTERFACE

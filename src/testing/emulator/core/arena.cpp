@@ -1,6 +1,5 @@
 #include "testing/emulator/core/arena.hpp"
 
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -9,68 +8,122 @@
 #include <set>
 #include <utility>
 
+#include "testing/emulator/core/mapping_calls.hpp"
+
 namespace ptrkind::emulator {
 namespace {
 
 // Address space is reserved as it is needed: sanitizers and qemu pay for every reserved page.
 constexpr size_t kChunkSize = size_t{64} << 20;
 constexpr size_t kLargestBlock = size_t{1} << 40;
+constexpr int kAnonymous = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
 
-using Ranges = std::map<uintptr_t, size_t>;
+struct Range {
+  size_t size = 0;
+  unsigned vendors = 0;  // that have it, or for a chunk have ever had a part of it
+};
+using Ranges = std::map<uintptr_t, Range>;
 
 struct Arena {
   Ranges chunks;  // each is followed by its shadow, so gaps in two chunks never touch
+  Ranges blocks;
   Ranges gaps;
   std::set<std::pair<size_t, uintptr_t>> gaps_by_size;
   uintptr_t last_returned = 0;
+
+  void add_gap(uintptr_t address, size_t size) {
+    if (size == 0) return;
+    gaps.emplace(address, Range{size});
+    gaps_by_size.emplace(size, address);
+  }
+
+  std::pair<uintptr_t, size_t> remove_gap(Ranges::iterator gap) {
+    const std::pair range{gap->first, gap->second.size};
+    gaps_by_size.erase({range.second, range.first});
+    gaps.erase(gap);
+    return range;
+  }
 };
 
-Arena &arena() {
-  static auto *const instance = new Arena;
-  return *instance;
+Arena &arena(Placement placement) {
+  static auto *const instances = new Arena[2];
+  return instances[placement == Placement::kLow ? 1 : 0];
 }
+
+unsigned vendor_bit(Driver driver) { return 1U << vendor_of(driver); }
 
 Ranges::iterator range_holding(Ranges &ranges, uintptr_t address) {
   auto range = ranges.upper_bound(address);
   if (range == ranges.begin()) return ranges.end();
   --range;
-  return address - range->first < range->second ? range : ranges.end();
+  return address - range->first < range->second.size ? range : ranges.end();
 }
 
-void add_gap(uintptr_t address, size_t size) {
-  if (size == 0) return;
-  arena().gaps.emplace(address, size);
-  arena().gaps_by_size.emplace(size, address);
+Arena &arena_holding(uintptr_t address) {
+  Arena &low = arena(Placement::kLow);
+  return range_holding(low.chunks, address) != low.chunks.end() ? low : arena(Placement::kAnywhere);
 }
 
-std::pair<uintptr_t, size_t> remove_gap(Ranges::iterator gap) {
-  const std::pair<uintptr_t, size_t> range = *gap;
-  arena().gaps_by_size.erase({range.second, range.first});
-  arena().gaps.erase(gap);
-  return range;
+bool has_foreign_block(Arena &from, Driver driver, uintptr_t begin, uintptr_t end) {
+  auto block = range_holding(from.blocks, begin);
+  if (block == from.blocks.end()) block = from.blocks.lower_bound(begin);
+  for (; block != from.blocks.end() && block->first < end; ++block) {
+    if (block->second.vendors != vendor_bit(driver)) return true;
+  }
+  return false;
 }
 
-Block take_at(uintptr_t address, size_t size) {
-  const auto gap = range_holding(arena().gaps, address);
-  if (gap == arena().gaps.end() || size > gap->first + gap->second - address) return {};
-  const auto [start, length] = remove_gap(gap);
-  add_gap(start, address - start);
-  add_gap(address + size, start + length - (address + size));
-  const size_t shadow_offset = range_holding(arena().chunks, address)->second;
-  return {address, size, to_pointer<char>(address + shadow_offset)};
+Block take_at(Arena &from, Driver driver, uintptr_t address, size_t size) {
+  const auto gap = range_holding(from.gaps, address);
+  if (gap == from.gaps.end() || size > gap->first + gap->second.size - address) return {};
+  const uintptr_t first_page = address / page_size() * page_size();
+  const uintptr_t pages_end = round_up(address + size, page_size());
+  Range &chunk = range_holding(from.chunks, address)->second;
+  chunk.vendors |= vendor_bit(driver);
+  if (chunk.vendors != vendor_bit(driver)) {
+    if (has_foreign_block(from, driver, first_page, pages_end)) return {};
+    // A driver gets addresses that another one had only by mapping them.
+    close_pages(driver, first_page, pages_end - first_page);
+  }
+  const auto [start, length] = from.remove_gap(gap);
+  from.add_gap(start, address - start);
+  from.add_gap(address + size, start + length - (address + size));
+  from.blocks.emplace(address, Range{size, vendor_bit(driver)});
+  return {address, size, to_pointer<char>(address + chunk.size)};
 }
 
-uintptr_t add_chunk(size_t size) {
-  void *mapping =
-      mmap(nullptr, 2 * size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (mapping == MAP_FAILED) return 0;
-  const uintptr_t address = to_address(mapping);
-  if (!open_pages(address + size, size)) {
-    munmap(mapping, 2 * size);
+// The best fit among the gaps that have `margin` to spare at each end.
+Block take_from_a_gap(Arena &from, Driver driver, size_t size, size_t alignment, size_t margin) {
+  const auto fit = from.gaps_by_size.lower_bound({size + alignment - kPacking + 2 * margin, 0});
+  if (fit == from.gaps_by_size.end()) return {};
+  return take_at(from, driver, round_up(fit->second, std::max(alignment, margin)), size);
+}
+
+void *reserve(Driver driver, size_t size, Placement placement) {
+  if (placement == Placement::kAnywhere) {
+    return MappingCalls::map(driver, 0, size, PROT_NONE, kAnonymous);
+  }
+  // AddressSanitizer keeps the first of these for itself.
+  for (uintptr_t hint : {uintptr_t{0x302000000}, uintptr_t{0x110000000000}}) {
+    for (const auto &[start, chunk] : arena(placement).chunks) {
+      hint = std::max(hint, start + 2 * chunk.size);
+    }
+    void *mapping = MappingCalls::map(driver, hint, size, PROT_NONE, kAnonymous);
+    if (mapping == nullptr || to_address(mapping) == hint) return mapping;
+    MappingCalls::unmap(driver, to_address(mapping), size);
+  }
+  return nullptr;
+}
+
+uintptr_t add_chunk(Driver driver, size_t size, Placement placement) {
+  const uintptr_t address = to_address(reserve(driver, 2 * size, placement));
+  if (address == 0) return 0;
+  if (!open_pages(driver, address + size, size)) {
+    MappingCalls::unmap(driver, address, 2 * size);
     return 0;
   }
-  arena().chunks.emplace(address, size);
-  add_gap(address, size);
+  arena(placement).chunks.emplace(address, Range{size, vendor_bit(driver)});
+  arena(placement).add_gap(address, size);
   return address;
 }
 
@@ -78,32 +131,51 @@ uintptr_t add_chunk(size_t size) {
 
 size_t page_size() { return static_cast<size_t>(sysconf(_SC_PAGESIZE)); }
 
-Block take_block(size_t size, size_t alignment) {
+Block take_block(Driver driver, size_t size, size_t alignment, Placement placement) {
   if (size == 0 || size > kLargestBlock || alignment > kLargestBlock) return {};
   size = round_up(size, alignment);
-  const Block reused = take_at(round_up(arena().last_returned, alignment), size);
-  if (reused.address != 0) return reused;
+  Arena &from = arena(placement);
+  Block block = take_at(from, driver, round_up(from.last_returned, alignment), size);
+  if (block.address == 0) block = take_from_a_gap(from, driver, size, alignment, 0);
+  if (block.address == 0) block = take_from_a_gap(from, driver, size, alignment, page_size());
+  if (block.address != 0) return block;
 
   const size_t padded = size + alignment - kPacking;
-  const auto fit = arena().gaps_by_size.lower_bound({padded, 0});
-  uintptr_t start = fit == arena().gaps_by_size.end() ? 0 : fit->second;
-  if (start == 0) start = add_chunk(round_up(padded, kChunkSize));
-  if (start == 0) start = add_chunk(round_up(padded, page_size()));
-  return start == 0 ? Block{} : take_at(round_up(start, alignment), size);
+  uintptr_t start = add_chunk(driver, round_up(padded, kChunkSize), placement);
+  if (start == 0) start = add_chunk(driver, round_up(padded, page_size()), placement);
+  return start == 0 ? Block{} : take_at(from, driver, round_up(start, alignment), size);
 }
 
 void return_block(Block block) {
   if (block.address == 0) return;
   discard_whole_pages(to_address(block.shadow), block.size);
-  Ranges &gaps = arena().gaps;
+  Arena &to = arena_holding(block.address);
+  if (const auto taken = range_holding(to.blocks, block.address); taken->first == block.address) {
+    to.blocks.erase(taken);
+  } else {  // its tail
+    taken->second.size = block.address - taken->first;
+  }
   uintptr_t start = block.address;
   uintptr_t end = start + block.size;
-  if (const auto before = range_holding(gaps, start - 1); before != gaps.end()) {
-    start = remove_gap(before).first;
+  if (const auto before = range_holding(to.gaps, start - 1); before != to.gaps.end()) {
+    start = to.remove_gap(before).first;
   }
-  if (const auto after = gaps.find(end); after != gaps.end()) end += remove_gap(after).second;
-  add_gap(start, end - start);
-  arena().last_returned = block.address;
+  if (const auto after = to.gaps.find(end); after != to.gaps.end()) {
+    end += to.remove_gap(after).second;
+  }
+  to.add_gap(start, end - start);
+  to.last_returned = block.address;
+}
+
+void unmap_if_large(Driver driver, Block block) {
+  if (block.size <= kChunkSize) return;
+  Arena &from = arena_holding(block.address);
+  const auto chunk = range_holding(from.chunks, block.address);
+  const auto gap = from.gaps.find(chunk->first);
+  if (gap == from.gaps.end() || gap->second.size != chunk->second.size) return;
+  MappingCalls::unmap(driver, chunk->first, 2 * chunk->second.size);
+  from.remove_gap(gap);
+  from.chunks.erase(chunk);
 }
 
 void discard_whole_pages(uintptr_t address, size_t size) {
@@ -112,18 +184,28 @@ void discard_whole_pages(uintptr_t address, size_t size) {
   if (first < end) madvise(to_pointer(first), end - first, MADV_DONTNEED);
 }
 
-bool open_pages(uintptr_t address, size_t size) {
-  return mprotect(to_pointer(address), size, PROT_READ | PROT_WRITE) == 0;
+bool open_pages(Driver driver, uintptr_t address, size_t size, const char *file) {
+  constexpr int kOpen = PROT_READ | PROT_WRITE;
+  if (file == nullptr) {
+    return MappingCalls::map(driver, address, size, kOpen, kAnonymous | MAP_FIXED) != nullptr;
+  }
+  const int descriptor = memfd_create(file, MFD_CLOEXEC);
+  if (descriptor < 0) return false;
+  const bool is_open =
+      ftruncate(descriptor, static_cast<off_t>(round_up(size, page_size()))) == 0 &&
+      MappingCalls::map(driver, address, size, kOpen, MAP_SHARED | MAP_FIXED, descriptor) !=
+          nullptr;
+  close(descriptor);
+  return is_open;
 }
 
-void close_pages(uintptr_t address, size_t size) {
-  size = round_up(size, page_size());
-  discard_whole_pages(address, size);
-  mprotect(to_pointer(address), size, PROT_NONE);
+void close_pages(Driver driver, uintptr_t address, size_t size) {
+  MappingCalls::map(driver, address, size, PROT_NONE, kAnonymous | MAP_FIXED);
 }
 
 bool is_in_arena(uintptr_t address) {
-  return range_holding(arena().chunks, address) != arena().chunks.end();
+  Ranges &chunks = arena_holding(address).chunks;
+  return range_holding(chunks, address) != chunks.end();
 }
 
 }  // namespace ptrkind::emulator

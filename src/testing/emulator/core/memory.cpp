@@ -32,6 +32,12 @@ bool is_pinned(const Allocation &allocation) {
   return allocation.place == Place::kHost && allocation.origin != Origin::kDeviceAlias;
 }
 
+// The kernel shows which driver's file lies behind memory that migrates. ROCm's is anonymous.
+const char *device_file_of(const Allocation &allocation) {
+  if (allocation.place != Place::kManaged || vendor_of(allocation.driver) == kHip) return nullptr;
+  return allocation.driver == kCuda ? "/dev/nvidia-uvm" : "/dev/dri/renderD128";
+}
+
 uint64_t next_id(Driver driver) {
   constexpr uint64_t kNearWrap = UINT32_MAX - 2;
   uint64_t &last = state_of(vendor_of(driver)).last_id;
@@ -58,10 +64,11 @@ void remove(Allocation &allocation, bool linger) {
   if (allocation.origin == Origin::kVirtual) {
     set_cpu_access(allocation, false);
   } else if (allocation.cpu_can_access() && !allocation.borrows_memory()) {
-    close_pages(allocation.base, allocation.size);
+    close_pages(allocation.driver, allocation.base, allocation.size);
   }
   if (allocation.watchers.empty()) {
     return_block(allocation.block);
+    if (!allocation.is_shared() && !linger) unmap_if_large(allocation.driver, allocation.block);
   } else {  // nobody gets the address before the watchers have heard
     tell_watchers(allocation, [block = allocation.block] { return_block(block); });
   }
@@ -108,18 +115,20 @@ Allocation *allocate(Allocation request, size_t alignment, uintptr_t address_off
   // Even on an APU, ROCr maps imported memory for the CPU only if it is system memory.
   const bool imported = request.origin == Origin::kIpc && request.place == Place::kDevice;
   const bool open = cpu_reaches(request.driver, request.place) && !imported;
-  const Block block = take_block(request.size, std::max(alignment, open ? page_size() : kPacking));
+  const Block block =
+      take_block(request.driver, request.size, std::max(alignment, open ? page_size() : kPacking));
   if (block.address == 0) return nullptr;
-  if (open && !open_pages(block.address, block.size)) {
+  if (open && !open_pages(request.driver, block.address, block.size, device_file_of(request))) {
     return_block(block);
     return nullptr;
   }
   if (open) request.access |= kCpu;
+  const Driver driver = request.driver;
   request.block = block;
   request.contents = block.shadow;
   Allocation *allocation = insert(std::move(request), block.address + address_offset);
   if (allocation == nullptr) {  // the application freed memory that it had registered
-    if (open) close_pages(block.address, block.size);
+    if (open) close_pages(driver, block.address, block.size);
     return_block(block);
   }
   return allocation;
@@ -129,8 +138,9 @@ Allocation *add_device_alias(Allocation &host) {
   Allocation alias = host;
   alias.origin = Origin::kDeviceAlias;
   alias.access = 0;
-  alias.block = take_block(host.size, kPacking);
+  alias.block = take_block(host.driver, host.size, page_size());
   if (alias.block.address == 0) return nullptr;
+  close_pages(host.driver, alias.block.address, alias.block.size);
   alias.base = alias.block.address;
   alias.contents = to_pointer<char>(host.base);
   alias.twin = host.base;
@@ -238,11 +248,11 @@ void forget_lingering() {
 bool set_cpu_access(Allocation &allocation, bool allowed) {
   if (allowed == allocation.cpu_can_access()) return true;
   if (allowed) {
-    if (!open_pages(allocation.base, allocation.size)) return false;
+    if (!open_pages(allocation.driver, allocation.base, allocation.size)) return false;
     std::memcpy(to_pointer(allocation.base), allocation.contents, allocation.size);
   } else {
     std::memcpy(allocation.contents, to_pointer(allocation.base), allocation.size);
-    close_pages(allocation.base, allocation.size);
+    close_pages(allocation.driver, allocation.base, allocation.size);
   }
   allocation.access ^= kCpu;
   return true;

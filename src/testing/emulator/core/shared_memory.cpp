@@ -12,6 +12,8 @@
 #include <sstream>
 #include <string>
 
+#include "testing/emulator/core/mapping_calls.hpp"
+
 namespace ptrkind::emulator {
 namespace {
 
@@ -120,8 +122,8 @@ std::shared_ptr<SharedMemory> SharedMemory::open(const IpcHandle &handle, Driver
 
 SharedMemory::~SharedMemory() {
   if (covered_ != 0) {
-    (void)mmap(to_pointer(covered_), covered_size_, later_protection_,
-               MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    MappingCalls::map(label_.vendor, covered_, covered_size_, later_protection_,
+                      MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE);
   }
   munmap(bytes_, label_.size);
   // Intel's driver lets a program close the descriptor in a handle.
@@ -148,8 +150,8 @@ void SharedMemory::copy_from(const char *source, size_t size) {
 }
 
 bool SharedMemory::cover(uintptr_t address, size_t size, int later_protection) {
-  if (mmap(to_pointer(address), size, PROT_READ | PROT_WRITE, MAP_FIXED | MAP_SHARED, descriptor_,
-           0) == MAP_FAILED) {
+  if (MappingCalls::map(label_.vendor, address, size, PROT_READ | PROT_WRITE,
+                        MAP_FIXED | MAP_SHARED, descriptor_) == nullptr) {
     return false;
   }
   covered_ = address;

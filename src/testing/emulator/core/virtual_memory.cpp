@@ -38,7 +38,7 @@ size_t granularity(Driver driver) {
 
 uintptr_t reserve_addresses(Driver driver, size_t size, size_t alignment) {
   if (size % granularity(driver) != 0 || (alignment & (alignment - 1)) != 0) return 0;
-  Block block = take_block(size, std::max(alignment, granularity(driver)));
+  Block block = take_block(driver, size, std::max(alignment, granularity(driver)));
   if (block.address == 0) return 0;
   forget_lingering();
   return_block(
@@ -46,8 +46,12 @@ uintptr_t reserve_addresses(Driver driver, size_t size, size_t alignment) {
   block.size = size;
   // Up to ROCm 6.3 the CPU finds ordinary memory there, whatever the GPUs find.
   if (vendor_of(driver) == kHip && is_rocm(52, 63)) {
-    open_pages(block.address, size);
+    open_pages(driver, block.address, size);
+    // The kernel would join it to the mapping beside it, from which the real one has a guard page.
+    madvise(to_pointer(block.address), size, MADV_DONTDUMP);
     if (size >= size_t{2} << 20) madvise(to_pointer(block.address), size, MADV_HUGEPAGE);
+  } else {
+    close_pages(driver, block.address, size);
   }
   reservations_of(driver).emplace(block.address, block);
   return block.address;
@@ -57,7 +61,7 @@ bool free_addresses(Driver driver, uintptr_t base, size_t size) {
   const Block *block = find_reservation(driver, base);
   if (block == nullptr || block->address != base || block->size != size) return false;
   if (overlaps(driver, base, size)) return false;
-  close_pages(base, size);
+  close_pages(driver, base, size);
   return_block(*block);
   reservations_of(driver).erase(base);
   return true;
@@ -73,7 +77,7 @@ const Block *find_reservation(Driver driver, uintptr_t address) {
 
 Resource *create_physical(Driver driver, Place place, int device, size_t size) {
   if (size % granularity(driver) != 0) return nullptr;
-  const Block block = take_block(size, page_size());
+  const Block block = take_block(driver, size, page_size());
   if (block.address == 0) return nullptr;
   Resource *physical = create_resource(driver, Type::kPhysical, device);
   physical->place = place;

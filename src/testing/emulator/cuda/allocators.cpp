@@ -1,9 +1,12 @@
 // Every way to obtain memory from CUDA, and to give it back.
+#include "testing/emulator/core/mapping_calls.hpp"
 #include "testing/emulator/cuda/driver.hpp"
 #include "testing/emulator/cuda/patchable.hpp"
 
 namespace ptrkind::emulator::cuda {
 namespace {
+
+PTRKIND_MAP_THROUGH_THIS_LIBRARY(kCuda);
 
 Allocation in_context(Place place, size_t size, unsigned flags = 0,
                       Origin origin = Origin::kPlain) {

@@ -5,10 +5,13 @@
 #include <utility>
 
 #include "testing/emulator/core/ipc.hpp"
+#include "testing/emulator/core/mapping_calls.hpp"
 #include "testing/emulator/rocm/hsa.hpp"
 
 namespace ptrkind::emulator::hsa {
 namespace {
+
+PTRKIND_MAP_THROUGH_THIS_LIBRARY(kHsa);
 
 constexpr size_t kHandleSize = 32;  // of an hsa_amd_ipc_memory_t
 

@@ -3,10 +3,13 @@
 #include <utility>
 #include <vector>
 
+#include "testing/emulator/core/mapping_calls.hpp"
 #include "testing/emulator/ze/driver.hpp"
 
 namespace ptrkind::emulator::ze {
 namespace {
+
+PTRKIND_MAP_THROUGH_THIS_LIBRARY(kZe);
 
 constexpr int kNoDevice = -1;
 constexpr size_t kLargestPooledBlock = size_t{1} << 20;
