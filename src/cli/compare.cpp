@@ -52,6 +52,7 @@ bool is_incidental(const std::string &memory, const std::string &field) {
     return memory == "freed_managed" ||
            (has(field, "page_size") && (has(memory, "pinned") || memory == "write_combined"));
   }
+  if (has(field, "mapping_base")) return memory == "ipc_opened";
   if (!has(field, "hsa_") && !has(field, "hip")) return false;
   if (has(memory, "freed_")) return has(field, "_base");
   return has(memory, "_symbol") &&

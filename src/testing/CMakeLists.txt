@@ -1,7 +1,7 @@
 # Always static: it is C++ that lives in a test program, and makes no promise about its ABI.
 add_library(ptrkind-testing STATIC
-  buffer.cpp cuda.cpp cuda_like.cpp driver.cpp emulation.cpp exporter.cpp hip.cpp hsa.cpp
-  memory.cpp plain.cpp process.cpp ze.cpp)
+  buffer.cpp cuda.cpp cuda_disowned.cpp cuda_like.cpp driver.cpp emulation.cpp exporter.cpp
+  hip.cpp hsa.cpp memory.cpp plain.cpp process.cpp ze.cpp)
 add_library(ptrkind::testing ALIAS ptrkind-testing)
 ptrkind_configure_target(ptrkind-testing)
 ptrkind_compile_as_one(ptrkind-testing)

@@ -44,6 +44,8 @@ struct Access {
 namespace vendor_abi::cuda {
 constexpr int kOnNumaNode = 3;
 constexpr int kConcurrentManaged = 89;
+constexpr unsigned kStreamNonBlocking = 1;
+constexpr int kCaptureGlobal = 0;
 }  // namespace vendor_abi::cuda
 
 namespace vendor_abi::hip {

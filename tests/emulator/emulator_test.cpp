@@ -34,9 +34,9 @@ uint64_t attribute(const Driver &driver, const char *function, int which, void *
 }
 
 TEST(Emulator, DeviceAllocationsArePackedAndFault) {
-  const Buffer first(Vendor::cuda, Memory::device, 1);
-  const Buffer second(Vendor::cuda, Memory::device, 1);
-  const Buffer foreign(Vendor::hip7, Memory::device, 1);
+  const Buffer first(Vendor::hip7, Memory::device, 1);
+  const Buffer second(Vendor::hip7, Memory::device, 1);
+  const Buffer foreign(Vendor::cuda, Memory::device, 1);
   EXPECT_EQ(second.data(), first.at(256));
   EXPECT_EQ(foreign.data(), first.at(static_cast<size_t>(getpagesize())));
   EXPECT_FALSE(cpu_can_read(first.data()));

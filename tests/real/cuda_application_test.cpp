@@ -2,6 +2,8 @@
 #include <cuda.h>
 #include <gtest/gtest.h>
 
+#include <ptrkind/testing/emulation.hpp>
+
 #include "real/answers.hpp"
 
 namespace ptrkind::testing {
@@ -85,6 +87,7 @@ TEST_F(CudaApplication, VirtualMemoryKeepsItsHandleTypes) {
 }
 
 TEST_F(CudaApplication, AnIpcHandleOpensTheSameBytes) {
+  const Switch in_one_process("cuda_opens_own_handles");
   CUdeviceptr original = 0;
   CUdeviceptr opened = 0;
   CUipcMemHandle handle{};

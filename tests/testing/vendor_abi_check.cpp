@@ -20,6 +20,8 @@ SAME(kLazyPeerAccess, CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS);
 SAME(kPinnedType, CU_MEM_ALLOCATION_TYPE_PINNED);
 SAME(kOnDevice, CU_MEM_LOCATION_TYPE_DEVICE);
 SAME(kReadWrite, CU_MEM_ACCESS_FLAGS_PROT_READWRITE);
+SAME(vendor_abi::cuda::kStreamNonBlocking, CU_STREAM_NON_BLOCKING);
+SAME(vendor_abi::cuda::kCaptureGlobal, CU_STREAM_CAPTURE_MODE_GLOBAL);
 SAME(sizeof(IpcHandle), sizeof(CUipcMemHandle));
 SAME(sizeof(Properties), sizeof(CUmemPoolProps));
 SAME_PLACE(Properties, location_type, CUmemPoolProps, location.type);

@@ -60,7 +60,7 @@ ptrkind_add_emulator(ptrkind-emulator ptrkind-emulator ${PROJECT_VERSION_MAJOR}
   core/arena.cpp core/capture.cpp core/control.cpp core/copies.cpp core/cuda_like.cpp
   core/cuda_like_placement.cpp core/device_facts.cpp core/events.cpp core/imports.cpp core/ipc.cpp
   core/kernels.cpp core/mapping_calls.cpp core/memory.cpp core/process.cpp core/release.cpp
-  core/render_nodes.cpp core/resources.cpp core/shared_memory.cpp core/streams.cpp
+  core/render_nodes.cpp core/resources.cpp core/shared_memory.cpp core/slabs.cpp core/streams.cpp
   core/virtual_memory.cpp core/work.cpp)
 add_library(ptrkind::emulator ALIAS ptrkind-emulator)
 set_target_properties(ptrkind-emulator PROPERTIES EXPORT_NAME emulator)
@@ -71,7 +71,7 @@ target_link_options(ptrkind-emulator PRIVATE LINKER:-z,nodelete)
 
 ptrkind_add_emulator(ptrkind-emulated-cuda cuda 1 "cu*"
   cuda/allocators.cpp cuda/contexts.cpp cuda/copies.cpp cuda/devices.cpp cuda/driver.cpp
-  cuda/green_contexts.cpp cuda/kernels.cpp cuda/queries.cpp cuda/streams.cpp)
+  cuda/graph_memory.cpp cuda/green_contexts.cpp cuda/kernels.cpp cuda/queries.cpp cuda/streams.cpp)
 
 add_library(ptrkind-emulated-cudart OBJECT cudart/calls.cpp cudart/devices.cpp cudart/programs.cpp)
 ptrkind_configure_emulator(ptrkind-emulated-cudart)

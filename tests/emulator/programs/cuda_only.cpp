@@ -34,6 +34,15 @@ TEST(Pointers, ManagedAndPlainMemoryHaveTypesOfTheirOwn) {
   EXPECT_EQ(attributes.device, cudaInvalidDeviceId);
 }
 
+TEST(Pointers, AQueryMakesNoContext) {
+  cudaPointerAttributes attributes{};
+  OK(cudaPointerGetAttributes(&attributes, &attributes));
+  unsigned flags = 0;
+  int is_active = 1;
+  OK(cuDevicePrimaryCtxGetState(0, &flags, &is_active));
+  EXPECT_EQ(is_active, 0);
+}
+
 TEST(Ipc, PhysicalMemoryTravelsAsADescriptor) {
   constexpr size_t kSize = size_t{2} << 20;
   constexpr auto kDescriptor = CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR;

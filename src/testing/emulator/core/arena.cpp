@@ -3,11 +3,10 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <iterator>
 #include <map>
-#include <set>
-#include <utility>
+#include <string_view>
 
+#include "testing/emulator/core/gaps.hpp"
 #include "testing/emulator/core/mapping_calls.hpp"
 
 namespace ptrkind::emulator {
@@ -27,22 +26,8 @@ using Ranges = std::map<uintptr_t, Range>;
 struct Arena {
   Ranges chunks;  // each is followed by its shadow, so gaps in two chunks never touch
   Ranges blocks;
-  Ranges gaps;
-  std::set<std::pair<size_t, uintptr_t>> gaps_by_size;
+  Gaps gaps;
   uintptr_t last_returned = 0;
-
-  void add_gap(uintptr_t address, size_t size) {
-    if (size == 0) return;
-    gaps.emplace(address, Range{size});
-    gaps_by_size.emplace(size, address);
-  }
-
-  std::pair<uintptr_t, size_t> remove_gap(Ranges::iterator gap) {
-    const std::pair range{gap->first, gap->second.size};
-    gaps_by_size.erase({range.second, range.first});
-    gaps.erase(gap);
-    return range;
-  }
 };
 
 Arena &arena(Placement placement) {
@@ -74,8 +59,7 @@ bool has_foreign_block(Arena &from, Driver driver, uintptr_t begin, uintptr_t en
 }
 
 Block take_at(Arena &from, Driver driver, uintptr_t address, size_t size) {
-  const auto gap = range_holding(from.gaps, address);
-  if (gap == from.gaps.end() || size > gap->first + gap->second.size - address) return {};
+  if (!from.gaps.holds(address, size)) return {};
   const uintptr_t first_page = address / page_size() * page_size();
   const uintptr_t pages_end = round_up(address + size, page_size());
   Range &chunk = range_holding(from.chunks, address)->second;
@@ -85,24 +69,32 @@ Block take_at(Arena &from, Driver driver, uintptr_t address, size_t size) {
     // A driver gets addresses that another one had only by mapping them.
     close_pages(driver, first_page, pages_end - first_page);
   }
-  const auto [start, length] = from.remove_gap(gap);
-  from.add_gap(start, address - start);
-  from.add_gap(address + size, start + length - (address + size));
+  from.gaps.take(address, size);
   from.blocks.emplace(address, Range{size, vendor_bit(driver)});
   return {address, size, to_pointer<char>(address + chunk.size)};
 }
 
 // The best fit among the gaps that have `margin` to spare at each end.
 Block take_from_a_gap(Arena &from, Driver driver, size_t size, size_t alignment, size_t margin) {
-  const auto fit = from.gaps_by_size.lower_bound({size + alignment - kPacking + 2 * margin, 0});
-  if (fit == from.gaps_by_size.end()) return {};
-  return take_at(from, driver, round_up(fit->second, std::max(alignment, margin)), size);
+  const uintptr_t fit = from.gaps.best_fit(size + alignment - kPacking + 2 * margin);
+  if (fit == 0) return {};
+  return take_at(from, driver, round_up(fit, std::max(alignment, margin)), size);
+}
+
+// On a boundary of 2 MiB, which older kernels do not choose by themselves.
+void *reserve_aligned(Driver driver, size_t size) {
+  constexpr size_t kAlignment = size_t{2} << 20;
+  const uintptr_t start =
+      to_address(MappingCalls::map(driver, 0, size + kAlignment, PROT_NONE, kAnonymous));
+  if (start == 0) return nullptr;
+  const size_t head = round_up(start, kAlignment) - start;
+  if (head != 0) MappingCalls::unmap(driver, start, head);
+  MappingCalls::unmap(driver, start + head + size, kAlignment - head);
+  return to_pointer(start + head);
 }
 
 void *reserve(Driver driver, size_t size, Placement placement) {
-  if (placement == Placement::kAnywhere) {
-    return MappingCalls::map(driver, 0, size, PROT_NONE, kAnonymous);
-  }
+  if (placement == Placement::kAnywhere) return reserve_aligned(driver, size);
   // AddressSanitizer keeps the first of these for itself.
   for (uintptr_t hint : {uintptr_t{0x302000000}, uintptr_t{0x110000000000}}) {
     for (const auto &[start, chunk] : arena(placement).chunks) {
@@ -123,7 +115,7 @@ uintptr_t add_chunk(Driver driver, size_t size, Placement placement) {
     return 0;
   }
   arena(placement).chunks.emplace(address, Range{size, vendor_bit(driver)});
-  arena(placement).add_gap(address, size);
+  arena(placement).gaps.give(address, size);
   return address;
 }
 
@@ -155,15 +147,7 @@ void return_block(Block block) {
   } else {  // its tail
     taken->second.size = block.address - taken->first;
   }
-  uintptr_t start = block.address;
-  uintptr_t end = start + block.size;
-  if (const auto before = range_holding(to.gaps, start - 1); before != to.gaps.end()) {
-    start = to.remove_gap(before).first;
-  }
-  if (const auto after = to.gaps.find(end); after != to.gaps.end()) {
-    end += to.remove_gap(after).second;
-  }
-  to.add_gap(start, end - start);
+  to.gaps.give(block.address, block.size);
   to.last_returned = block.address;
 }
 
@@ -171,10 +155,9 @@ void unmap_if_large(Driver driver, Block block) {
   if (block.size <= kChunkSize) return;
   Arena &from = arena_holding(block.address);
   const auto chunk = range_holding(from.chunks, block.address);
-  const auto gap = from.gaps.find(chunk->first);
-  if (gap == from.gaps.end() || gap->second.size != chunk->second.size) return;
+  if (!from.gaps.holds(chunk->first, chunk->second.size)) return;
   MappingCalls::unmap(driver, chunk->first, 2 * chunk->second.size);
-  from.remove_gap(gap);
+  from.gaps.take(chunk->first, chunk->second.size);
   from.chunks.erase(chunk);
 }
 
@@ -186,8 +169,9 @@ void discard_whole_pages(uintptr_t address, size_t size) {
 
 bool open_pages(Driver driver, uintptr_t address, size_t size, const char *file) {
   constexpr int kOpen = PROT_READ | PROT_WRITE;
-  if (file == nullptr) {
-    return MappingCalls::map(driver, address, size, kOpen, kAnonymous | MAP_FIXED) != nullptr;
+  if (file == nullptr || std::string_view(file) == "/dev/zero") {
+    const int flags = file == nullptr ? kAnonymous : MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE;
+    return MappingCalls::map(driver, address, size, kOpen, flags | MAP_FIXED) != nullptr;
   }
   const int descriptor = memfd_create(file, MFD_CLOEXEC);
   if (descriptor < 0) return false;

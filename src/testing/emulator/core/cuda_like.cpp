@@ -10,6 +10,7 @@
 
 #include "testing/emulator/core/capture.hpp"
 #include "testing/emulator/core/kernels.hpp"
+#include "testing/emulator/core/slabs.hpp"
 
 namespace ptrkind::emulator::cuda_like {
 namespace {
@@ -25,7 +26,9 @@ const Allocation *find_pinned(Driver driver, const void *ptr) {
 int end_allocation(Driver driver, void *ptr, Origin origin, int error) {
   if (const int refusal = prepare_to_free(driver, ptr)) return refusal;
   Allocation *allocation = find_base(driver, to_address(ptr));
-  if (allocation == nullptr || allocation->origin != origin) return error;
+  if (allocation == nullptr || allocation->origin != origin) {
+    return driver == kCuda && find(driver, to_address(ptr)) != nullptr ? kInvalidValue : error;
+  }
   deallocate(allocation);
   return kSuccess;
 }
@@ -159,7 +162,7 @@ int prepare_to_free(Driver driver, const void *ptr) {
 int allocate_into(void **out, Allocation request, bool with_alias) {
   if (out == nullptr || request.size == 0) return kInvalidValue;
   if (request.size > kDeviceMemoryBytes) return kOutOfMemory;
-  if (request.origin != Origin::kPool) {
+  if (request.origin != Origin::kPool && request.origin != Origin::kGraph) {
     if (const int error = check_unsafe_call(request.driver)) return error;
   }
   Allocation *allocation = allocate(std::move(request));
@@ -210,16 +213,22 @@ int export_memory(Driver driver, IpcHandle *out, void *ptr) {
       allocation->place != Place::kDevice || allocation->origin != Origin::kPlain) {
     return kInvalidValue;
   }
-  return write_handle(out, export_allocation(*allocation, allocation->size)) ? kSuccess
-                                                                             : kOutOfMemory;
+  const size_t offset = allocation->piece != nullptr ? allocation->piece->offset_in_slab() : 0;
+  const SharedMemory *memory = export_allocation(*allocation, allocation->size);
+  if (memory == nullptr) return kOutOfMemory;
+  IpcHandle handle = memory->handle();
+  handle.offset_in_slab = offset;
+  std::memcpy(static_cast<void *>(out), &handle, sizeof handle);  // which may not be aligned
+  return kSuccess;
 }
 
 int open_memory(Resource *context, void **out, const IpcHandle &handle) {
   const Driver driver = context->driver;
   auto memory = SharedMemory::open(handle, driver, Type::kPhysical);
   if (memory == nullptr || out == nullptr) return kInvalidValue;
+  const bool is_own = handle.exporter == getpid();
   Allocation *opened = nullptr;
-  if (driver == kCuda && handle.exporter != getpid()) {  // it counts a context's openings
+  if (driver == kCuda && !is_own) {  // it counts a context's openings
     for_each_allocation(kCuda, [&](Allocation &each) {
       const bool is_open_here = each.origin == Origin::kIpc && each.context == context;
       if (is_open_here && each.shared->key() == memory->key()) opened = &each;
@@ -231,7 +240,8 @@ int open_memory(Resource *context, void **out, const IpcHandle &handle) {
   }
   const bool names_opener = driver == kCuda && switches().cuda_ipc_opener_ordinal;
   const int device = names_opener ? context->device : memory->label().device;
-  opened = import_allocation(std::move(memory), driver, device);
+  opened =
+      import_allocation(std::move(memory), driver, device, Origin::kIpc, handle.offset_in_slab);
   if (opened == nullptr) return kOutOfMemory;
   opened->context = context;  // HSA names the owner, and HIP the opener
   opened->access |= device_bit(context->device);

@@ -48,6 +48,7 @@
   X(kEventInterprocess,  CU_EVENT_INTERPROCESS, 4) \
   X(kAllocationPinned,   CU_MEM_ALLOCATION_TYPE_PINNED, 1) \
   X(kLocationDevice,     CU_MEM_LOCATION_TYPE_DEVICE, 1) \
+  X(kAccessRead,         CU_MEM_ACCESS_FLAGS_PROT_READ, 1) \
   X(kAccessReadWrite,    CU_MEM_ACCESS_FLAGS_PROT_READWRITE, 3) \
   X(kWriteCombined,      CU_MEMHOSTALLOC_WRITECOMBINED, 4) \
   X(kHandleDescriptor,   CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR, 1) \

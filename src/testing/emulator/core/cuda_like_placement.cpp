@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "testing/emulator/core/cuda_like.hpp"
+#include "testing/emulator/core/slabs.hpp"
 
 namespace ptrkind::emulator::cuda_like {
 namespace {
@@ -31,9 +32,10 @@ void remember(Resource *resource, const Properties &properties) {
   resource->flags = properties.handle_types;
 }
 
-// They change nothing: the reuse policies, and the release threshold.
-struct PoolSettings {
+struct PoolState {
+  // They change nothing: the reuse policies, and the release threshold.
   uint64_t values[kReleaseThreshold + 1] = {0, 1, 1, 1, 0};
+  std::shared_ptr<Slab> first_slab;  // a CUDA pool keeps its addresses while it is empty
 };
 
 size_t width_of_pool_attribute(int attribute) { return attribute < kReleaseThreshold ? 4 : 8; }
@@ -81,8 +83,12 @@ int allocate_from_pool(Driver driver, void **out, size_t size, Resource *pool) {
   Allocation request = describe(driver, pool->place, size, pool->device, Origin::kPool);
   request.owner = pool;
   const int result = allocate_into(out, std::move(request));
-  if (result == kSuccess) apply_pool_access(*find(driver, to_address(*out)));
-  return result;
+  if (result != kSuccess) return result;
+  Allocation &allocation = *find(driver, to_address(*out));
+  apply_pool_access(allocation);
+  std::shared_ptr<Slab> &kept = detail_of<PoolState>(pool).first_slab;
+  if (kept == nullptr && allocation.piece != nullptr) kept = allocation.piece->slab();
+  return kSuccess;
 }
 
 int set_pool_access(Driver driver, Resource *pool, const AccessDescription *list, size_t count) {
@@ -109,7 +115,7 @@ int set_pool_attribute(Driver driver, Resource *pool, int attribute, const void 
       attribute > kReleaseThreshold) {
     return kInvalidValue;
   }
-  std::memcpy(&detail_of<PoolSettings>(pool).values[attribute], value,
+  std::memcpy(&detail_of<PoolState>(pool).values[attribute], value,
               width_of_pool_attribute(attribute));
   return kSuccess;
 }
@@ -119,7 +125,7 @@ int get_pool_attribute(Driver driver, Resource *pool, int attribute, void *out) 
     return kInvalidValue;
   uint64_t value = 0;
   if (attribute <= kReleaseThreshold) {
-    value = detail_of<PoolSettings>(pool).values[attribute];
+    value = detail_of<PoolState>(pool).values[attribute];
   } else if (attribute == kPoolReserved || attribute == kPoolUsed) {
     for_each_allocation(
         driver, [&](const Allocation &each) { value += each.owner == pool ? each.size : 0; });
@@ -163,6 +169,11 @@ int set_access(Driver driver, void *ptr, size_t size, const AccessDescription *l
     if (!set_range_access(driver, to_address(ptr), size, who, list[i].flags != 0)) {
       return kInvalidValue;
     }
+    if (driver == kCuda && who == kCpu && list[i].flags == kAccessRead) {
+      for (Allocation *mapping : mappings_in(driver, to_address(ptr), size)) {
+        if (!let_cpu_only_read(*mapping)) return kOutOfMemory;
+      }
+    }
   }
   return kSuccess;
 }
@@ -171,6 +182,7 @@ int get_access(Driver driver, uint64_t *out, const Location *location, void *ptr
   const Allocation *mapping = find_mapping(driver, to_address(ptr));
   const Accessors who = location == nullptr ? 0 : accessor_at(driver, *location);
   if (mapping == nullptr || who == 0) return kInvalidValue;
+  if (who == kCpu && mapping->read_only_view != nullptr) return put(out, kAccessRead);
   return put(out, (mapping->access & who) != 0 ? kAccessReadWrite : 0);
 }
 

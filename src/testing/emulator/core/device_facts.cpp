@@ -69,6 +69,11 @@ std::vector<Fact> facts_of(Driver driver, int device) {
       {125, -1, {744, 768, -1}, 1},             // ipcEventSupported
       {102, 89, {-1, -1, -1}, 1},               // virtual memory
       {103, -1, {-1, -1, -1}, 1},               // its export as a file descriptor
+      {113, -1, {-1, -1, -1}, 1},               // registering read-only memory
+      {141, -1, {-1, -1, -1}, 1},               // virtual memory on a NUMA node
+      {142, -1, {-1, -1, -1}, 1},               // pools there
+      {144, -1, {-1, -1, -1}, 1},               // pools on the host
+      {145, -1, {-1, -1, -1}, 1},               // virtual memory there
   };
 }
 

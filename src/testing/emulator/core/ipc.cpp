@@ -59,9 +59,11 @@ const SharedMemory *export_physical(Resource &physical) {
 }
 
 Allocation *import_allocation(std::shared_ptr<SharedMemory> memory, Driver driver, int device,
-                              Origin origin) {
+                              Origin origin, size_t offset_in_slab) {
   const SharedMemory::Label &label = memory->label();
-  Allocation *opened = allocate(describe(driver, label.place, label.size, device, origin));
+  Allocation request = describe(driver, label.place, label.size, device, origin);
+  request.offset_in_exporters_slab = offset_in_slab;
+  Allocation *opened = allocate(std::move(request));
   if (opened == nullptr || attach(*opened, std::move(memory))) return opened;
   deallocate(opened);
   return nullptr;

@@ -14,7 +14,7 @@ const SharedMemory *export_physical(Resource &physical);
 
 // The memory stays valid here although the exporter frees it, or dies.
 Allocation *import_allocation(std::shared_ptr<SharedMemory> memory, Driver driver, int device,
-                              Origin origin = Origin::kIpc);
+                              Origin origin = Origin::kIpc, size_t offset_in_slab = 0);
 Resource *import_physical(std::shared_ptr<SharedMemory> memory, Driver driver);
 
 std::shared_ptr<SharedMemory> create_shared_signals(Driver driver, Type type, size_t count);

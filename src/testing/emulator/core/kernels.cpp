@@ -15,7 +15,7 @@ namespace {
 
 using KernelNames = std::set<std::string>;
 
-struct Placement {
+struct PlacedVariable {
   Driver driver;
   uintptr_t base;
   uint64_t id;
@@ -27,7 +27,7 @@ struct Registered {
   size_t size = 0;
   void **managed_pointer = nullptr;
   const void *initial_value = nullptr;
-  std::map<const Resource *, Placement> placements;  // by context
+  std::map<const Resource *, PlacedVariable> placements;  // by context
 };
 
 std::map<const void *, Registered> &registry() {
@@ -43,7 +43,7 @@ Registered &add(const void *program, const void *key) {
 
 Allocation *place(Registered &variable, Resource *context) {
   const bool managed = variable.managed_pointer != nullptr;
-  Placement &placement = variable.placements[managed ? nullptr : context];
+  PlacedVariable &placement = variable.placements[managed ? nullptr : context];
   if (Allocation *known = find_again(context->driver, placement.base, placement.id)) return known;
   Allocation request = describe(context->driver, managed ? Place::kManaged : Place::kDevice,
                                 variable.size, context->device, Origin::kSymbol);

@@ -1,5 +1,7 @@
 #include "testing/emulator/core/memory.hpp"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
@@ -8,6 +10,8 @@
 #include <vector>
 
 #include "testing/emulator/core/copies.hpp"
+#include "testing/emulator/core/shared_memory.hpp"
+#include "testing/emulator/core/slabs.hpp"
 
 namespace ptrkind::emulator {
 namespace {
@@ -32,12 +36,6 @@ bool is_pinned(const Allocation &allocation) {
   return allocation.place == Place::kHost && allocation.origin != Origin::kDeviceAlias;
 }
 
-// The kernel shows which driver's file lies behind memory that migrates. ROCm's is anonymous.
-const char *device_file_of(const Allocation &allocation) {
-  if (allocation.place != Place::kManaged || vendor_of(allocation.driver) == kHip) return nullptr;
-  return allocation.driver == kCuda ? "/dev/nvidia-uvm" : "/dev/dri/renderD128";
-}
-
 uint64_t next_id(Driver driver) {
   constexpr uint64_t kNearWrap = UINT32_MAX - 2;
   uint64_t &last = state_of(vendor_of(driver)).last_id;
@@ -60,18 +58,35 @@ void tell_watchers(Allocation &allocation, std::function<void()> afterwards) {
   });
 }
 
-void remove(Allocation &allocation, bool linger) {
+void give_back_addresses(Allocation &allocation, bool linger) {
+  const SlabPiece *piece = allocation.piece.get();
+  if (piece != nullptr && piece->is_mapped_for_cpu()) return;
   if (allocation.origin == Origin::kVirtual) {
     set_cpu_access(allocation, false);
   } else if (allocation.cpu_can_access() && !allocation.borrows_memory()) {
     close_pages(allocation.driver, allocation.base, allocation.size);
   }
+  if (piece != nullptr) return;  // which goes back with the table's entry
   if (allocation.watchers.empty()) {
     return_block(allocation.block);
     if (!allocation.is_shared() && !linger) unmap_if_large(allocation.driver, allocation.block);
   } else {  // nobody gets the address before the watchers have heard
     tell_watchers(allocation, [block = allocation.block] { return_block(block); });
   }
+}
+
+Allocation *allocate_in_slab(Allocation request) {
+  forget_lingering();
+  request.piece = take_piece(request);
+  if (request.piece == nullptr) return nullptr;
+  if (request.piece->is_mapped_for_cpu()) request.access |= kCpu;
+  const Block block = request.block = request.piece->block();
+  request.contents = block.shadow;
+  return insert(std::move(request), block.address);
+}
+
+void remove(Allocation &allocation, bool linger) {
+  give_back_addresses(allocation, linger);
   if (allocation.owner != nullptr) end_use(allocation.owner);
   count_end(allocation);
   if (!linger) {
@@ -103,6 +118,16 @@ bool cpu_reaches(Driver driver, Place place) {
   return place != Place::kDevice || (vendor_of(driver) == kHip && machine()->rocm_is_apu);
 }
 
+const char *device_file_of(const Allocation &allocation) {
+  const bool is_managed = allocation.place == Place::kManaged;
+  if (allocation.driver != kCuda) {
+    return is_managed && allocation.driver == kZe ? "/dev/dri/renderD128" : nullptr;
+  }
+  if (is_managed) return "/dev/nvidia-uvm";
+  const bool is_ordinary = allocation.origin == Origin::kPlain && !allocation.is_write_combined;
+  return is_ordinary ? "/dev/zero" : "/dev/nvidiactl";
+}
+
 bool may_pin(Driver driver, size_t size) {
   uint64_t pinned = counters_of(vendor_of(driver)).pinned_bytes_live;
   if (vendor_of(driver) == kHip) pinned += counters_of(kHsa).pinned_bytes_live;
@@ -112,6 +137,7 @@ bool may_pin(Driver driver, size_t size) {
 
 Allocation *allocate(Allocation request, size_t alignment, uintptr_t address_offset) {
   if (is_pinned(request) && !may_pin(request.driver, request.size)) return nullptr;
+  if (request.driver == kCuda) return allocate_in_slab(std::move(request));
   // Even on an APU, ROCr maps imported memory for the CPU only if it is system memory.
   const bool imported = request.origin == Origin::kIpc && request.place == Place::kDevice;
   const bool open = cpu_reaches(request.driver, request.place) && !imported;
@@ -138,6 +164,7 @@ Allocation *add_device_alias(Allocation &host) {
   Allocation alias = host;
   alias.origin = Origin::kDeviceAlias;
   alias.access = 0;
+  alias.piece = nullptr;
   alias.block = take_block(host.driver, host.size, page_size());
   if (alias.block.address == 0) return nullptr;
   close_pages(host.driver, alias.block.address, alias.block.size);
@@ -246,15 +273,33 @@ void forget_lingering() {
 }
 
 bool set_cpu_access(Allocation &allocation, bool allowed) {
+  if (const auto view = std::exchange(allocation.read_only_view, nullptr)) {
+    allocation.contents = allocation.owner->block.shadow;
+    std::memcpy(allocation.contents, view->bytes(), allocation.size);
+  }
   if (allowed == allocation.cpu_can_access()) return true;
   if (allowed) {
-    if (!open_pages(allocation.driver, allocation.base, allocation.size)) return false;
+    if (!open_pages(allocation.driver, allocation.base, allocation.size,
+                    device_file_of(allocation)))
+      return false;
     std::memcpy(to_pointer(allocation.base), allocation.contents, allocation.size);
   } else {
     std::memcpy(allocation.contents, to_pointer(allocation.base), allocation.size);
     close_pages(allocation.driver, allocation.base, allocation.size);
   }
   allocation.access ^= kCpu;
+  return true;
+}
+
+bool let_cpu_only_read(Allocation &mapping) {
+  set_cpu_access(mapping, false);
+  auto view = SharedMemory::create(
+      {mapping.driver, Type::kPhysical, mapping.place, mapping.device, mapping.size});
+  if (view == nullptr) return false;
+  view->copy_from(mapping.contents, mapping.size);
+  if (!view->cover(mapping.base, mapping.size, PROT_NONE, PROT_READ)) return false;
+  mapping.contents = view->bytes();
+  mapping.read_only_view = std::move(view);
   return true;
 }
 

@@ -16,6 +16,8 @@ enum class Origin {
   kVirtual,
   kIpc,
   kSymbol,
+  kGraph,
+  kKernelHeap,     // never in a table
   kRegistered,     // the application's own memory
   kSystemMapping,  // the same, where Level Zero treats it as an allocation
   kDeviceAlias     // a second address for host memory, which only devices can use
@@ -28,6 +30,8 @@ struct Watcher {
   void *data;
 };
 
+class SlabPiece;
+
 struct Allocation {
   Driver driver{};
   Place place = Place::kDevice;
@@ -38,16 +42,22 @@ struct Allocation {
   Resource *owner = nullptr;  // the pool, module or physical memory
   unsigned flags = 0;         // as the caller gave them
   Accessors access = 0;       // beyond what the place implies
+  bool is_write_combined = false;
+  size_t offset_in_exporters_slab = 0;
 
   uintptr_t base = 0;
   uint64_t id = 0;
   uintptr_t twin = 0;  // the base of the device alias, or of the memory behind one
   Block block;
-  char *contents = nullptr;  // where the bytes lie when the CPU has no access
+  std::shared_ptr<SlabPiece> piece;  // CUDA's block is this, and not the arena's
+  char *contents = nullptr;          // where the bytes lie when the CPU has no access
   bool sync_memops = false;
-  bool freed = false;                    // yet still in the table
-  std::string name;                      // of a symbol
-  std::shared_ptr<SharedMemory> shared;  // once it has been exported or imported
+  bool freed = false;                            // yet still in the table
+  bool has_graph = false;                        // which can bring it back after a free
+  bool is_disowned = false;                      // queries do not find it
+  std::shared_ptr<SharedMemory> read_only_view;  // holds the contents while the CPU may only read
+  std::string name;                              // of a symbol
+  std::shared_ptr<SharedMemory> shared;          // once it has been exported or imported
   int reopenings = 0;
   std::vector<Watcher> watchers;
 
@@ -73,6 +83,9 @@ inline Allocation describe(Driver driver, Place place, size_t size, int device,
 
 // Whether the CPU can use such memory without being granted access.
 bool cpu_reaches(Driver driver, Place place);
+
+// The driver's file that the kernel shows behind the CPU's mapping, or null for private memory.
+const char *device_file_of(const Allocation &allocation);
 
 // Whether so many more bytes stay within the limit on pinning.
 bool may_pin(Driver driver, size_t size);
@@ -104,5 +117,8 @@ void forget_lingering();
 
 // Moves the contents between the address and the shadow.
 bool set_cpu_access(Allocation &allocation, bool allowed);
+
+// For a virtual mapping. Copies still write there, and cpu_can_access() is false.
+bool let_cpu_only_read(Allocation &mapping);
 
 }  // namespace ptrkind::emulator

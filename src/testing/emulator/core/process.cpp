@@ -167,6 +167,11 @@ void open_driver(Driver driver) {
   if (state_of(driver).openings++ == 0) ++counters_of(driver).initializations;
 }
 
+// Registered here, since a handler of the driver's library would also run at its dlclose.
+void shut_cuda_down_at_exit() {
+  (void)std::atexit([] { state_of(kCuda).state = PTRKIND_EMULATOR_SHUT_DOWN; });
+}
+
 const Machine *machine_at(size_t index) {
   return index < std::size(kMachines) ? &kMachines[index] : nullptr;
 }

@@ -98,6 +98,9 @@ inline bool in_state(Driver driver, ptrkind_emulator_state state) {
 
 void open_driver(Driver driver);
 
+// Exit handlers that are older than this call find CUDA shut down.
+void shut_cuda_down_at_exit();
+
 // Null past the end, or for an unknown name.
 const Machine *machine_at(size_t index);
 const Machine *find_machine(const std::string &name);

@@ -130,7 +130,7 @@ SharedMemory::~SharedMemory() {
   if (identify(path_of("self", descriptor_), key_)) close(descriptor_);
 }
 
-IpcHandle SharedMemory::handle() const { return {descriptor_, descriptor_, getpid(), key_, {}}; }
+IpcHandle SharedMemory::handle() const { return {descriptor_, descriptor_, getpid(), key_, 0, {}}; }
 
 bool write_handle(void *out, const SharedMemory *memory, size_t size) {
   if (memory == nullptr) return false;
@@ -149,9 +149,9 @@ void SharedMemory::copy_from(const char *source, size_t size) {
   }
 }
 
-bool SharedMemory::cover(uintptr_t address, size_t size, int later_protection) {
-  if (MappingCalls::map(label_.vendor, address, size, PROT_READ | PROT_WRITE,
-                        MAP_FIXED | MAP_SHARED, descriptor_) == nullptr) {
+bool SharedMemory::cover(uintptr_t address, size_t size, int later_protection, int protection) {
+  if (MappingCalls::map(label_.vendor, address, size, protection, MAP_FIXED | MAP_SHARED,
+                        descriptor_) == nullptr) {
     return false;
   }
   covered_ = address;

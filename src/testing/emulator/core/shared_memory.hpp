@@ -2,6 +2,8 @@
 // with its last descriptor and mapping, however the processes end.
 #pragma once
 
+#include <sys/mman.h>
+
 #include <memory>
 
 #include "testing/emulator/core/resources.hpp"
@@ -15,11 +17,12 @@ struct IpcHandle {
   int32_t descriptor;
   int32_t exporter_descriptor;
   int64_t exporter;
-  uint64_t key;  // tells the file from a later one with the same descriptor; 0: any
-  uint64_t unused[5];
+  uint64_t key;             // tells the file from a later one with the same descriptor; 0: any
+  uint64_t offset_in_slab;  // of CUDA's memory
+  uint64_t unused[4];
 };
 
-inline IpcHandle handle_of_descriptor(int descriptor) { return {descriptor, 0, 0, 0, {}}; }
+inline IpcHandle handle_of_descriptor(int descriptor) { return {descriptor, 0, 0, 0, 0, {}}; }
 
 class SharedMemory {
  public:
@@ -50,8 +53,9 @@ class SharedMemory {
   // Pages of zeros are left out, so that memory that was never touched still costs nothing.
   void copy_from(const char *source, size_t size);
 
-  // Shows the bytes at these pages too. At the end they are private again, with that protection.
-  bool cover(uintptr_t address, size_t size, int later_protection);
+  // Shows the bytes at these pages too. At the end they are private again, with `later_protection`.
+  bool cover(uintptr_t address, size_t size, int later_protection,
+             int protection = PROT_READ | PROT_WRITE);
 
  private:
   int descriptor_;

@@ -17,18 +17,6 @@ Reservations &reservations_of(Driver driver) {
   return of_vendor[vendor_of(driver)];
 }
 
-// Empty unless the range consists of whole mappings.
-std::vector<Allocation *> mappings_in(Driver driver, uintptr_t base, size_t size) {
-  std::vector<Allocation *> mappings;
-  for (size_t done = 0; done < size; done += mappings.back()->size) {
-    Allocation *mapping = find_mapping(driver, base + done);
-    if (mapping == nullptr || mapping->base != base + done || mapping->size > size - done)
-      return {};
-    mappings.push_back(mapping);
-  }
-  return mappings;
-}
-
 }  // namespace
 
 size_t granularity(Driver driver) {
@@ -101,6 +89,17 @@ Allocation *map_physical(Driver driver, uintptr_t base, size_t size, Resource *p
 Allocation *find_mapping(Driver driver, uintptr_t address) {
   Allocation *allocation = find(driver, address);
   return allocation != nullptr && allocation->origin == Origin::kVirtual ? allocation : nullptr;
+}
+
+std::vector<Allocation *> mappings_in(Driver driver, uintptr_t base, size_t size) {
+  std::vector<Allocation *> mappings;
+  for (size_t done = 0; done < size; done += mappings.back()->size) {
+    Allocation *mapping = find_mapping(driver, base + done);
+    if (mapping == nullptr || mapping->base != base + done || mapping->size > size - done)
+      return {};
+    mappings.push_back(mapping);
+  }
+  return mappings;
 }
 
 bool unmap_range(Driver driver, uintptr_t base, size_t size) {

@@ -19,6 +19,9 @@ Allocation *map_physical(Driver driver, uintptr_t base, size_t size, Resource *p
                          size_t offset);
 Allocation *find_mapping(Driver driver, uintptr_t address);
 
+// Empty unless the range consists of whole mappings.
+std::vector<Allocation *> mappings_in(Driver driver, uintptr_t base, size_t size);
+
 // The range must consist of whole mappings.
 bool unmap_range(Driver driver, uintptr_t base, size_t size);
 bool set_range_access(Driver driver, uintptr_t base, size_t size, Accessors who, bool allowed);

@@ -1,6 +1,13 @@
 // Every way to obtain memory from CUDA, and to give it back.
+#include <linux/futex.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <utility>
+
 #include "testing/emulator/core/mapping_calls.hpp"
 #include "testing/emulator/cuda/driver.hpp"
+#include "testing/emulator/cuda/graph_memory.hpp"
 #include "testing/emulator/cuda/patchable.hpp"
 
 namespace ptrkind::emulator::cuda {
@@ -21,11 +28,12 @@ Allocation *find_freeable(void *ptr, bool is_host_call) {
   if (allocation == nullptr) return nullptr;
   const bool plain = allocation->origin == Origin::kPlain;
   const bool plain_host = plain && allocation->place == Place::kHost;
-  return (plain || allocation->origin == Origin::kPool) && plain_host == is_host_call ? allocation
-                                                                                      : nullptr;
+  const bool ordered = allocation->origin == Origin::kPool || allocation->origin == Origin::kGraph;
+  return (plain || ordered) && plain_host == is_host_call ? allocation : nullptr;
 }
 
 void end_allocation(Allocation *allocation) {
+  if (allocation->origin == Origin::kGraph) return free_graph_memory_now(allocation);
   deallocate(allocation, switches().cuda_freed_keeps_type);
 }
 
@@ -33,15 +41,32 @@ int free_memory(void *ptr, bool is_host_call) {
   if (const int error = prepare_to_free(kCuda, ptr)) return error;
   if (ptr == nullptr) return kSuccess;
   Allocation *allocation = find_freeable(ptr, is_host_call);
-  if (allocation != nullptr) end_allocation(allocation);
-  return succeeds_if(allocation != nullptr);
+  if (allocation == nullptr || allocation->is_disowned) return kInvalidValue;
+  end_allocation(allocation);
+  return kSuccess;
 }
 
 int allocate_pinned(const char *function, void **out, size_t size, unsigned flags) {
   return call(function, Needs::kContext, [&] {
-    const bool with_alias = (flags & kWriteCombined) != 0 && switches().cuda_device_alias;
-    return allocate_into(out, in_context(Place::kHost, size, flags), with_alias);
+    Allocation request = in_context(Place::kHost, size, flags);
+    request.is_write_combined = (flags & kWriteCombined) != 0;
+    const bool with_alias = request.is_write_combined && switches().cuda_device_alias;
+    return allocate_into(out, std::move(request), with_alias);
   });
+}
+
+int allocate_in_order(const Queue &queue, void **out, size_t size, Resource *pool) {
+  const bool is_on_device =
+      find_resource(kCuda, Type::kPool, pool) != nullptr && pool->place == Place::kDevice;
+  return is_on_device && is_capturing(queue) ? allocate_in_graph(queue, out, size)
+                                             : allocate_from_pool(kCuda, out, size, pool);
+}
+
+// The kernel adds 0 to the word atomically, so no other thread's store is lost.
+bool is_writable(uintptr_t address) {
+  uint32_t unused = 0;
+  return syscall(SYS_futex, &unused, FUTEX_WAKE_OP_PRIVATE, 0, 0, address / 4 * 4,
+                 FUTEX_OP(FUTEX_OP_ADD, 0, FUTEX_OP_CMP_LT, 0)) >= 0;
 }
 
 uintptr_t registration_start(const void *ptr) {
@@ -105,6 +130,7 @@ int cuMemFreeHost(void *ptr) {
 
 int cuMemHostRegister_v2(void *ptr, size_t size, unsigned flags) {
   return call(__func__, Needs::kContext, [&] {
+    if ((flags & kRegisterReadOnly) == 0 && !is_writable(to_address(ptr))) return kInvalidValue;
     const uintptr_t start = registration_start(ptr);
     if (switches().cuda_register_pages && size != 0) {
       size = round_up(to_address(ptr) + size, page_size()) - start;
@@ -176,21 +202,21 @@ int cuMemPoolGetAccess(int *out, Resource *pool, const Location *location) {
 
 int cuMemAllocAsync(void **out, size_t size, Resource *stream) {
   return stream_call(__func__, stream, [&](const Queue &queue) {
-    return allocate_from_pool(kCuda, out, size, builtin(kCuda, Type::kPool, queue.device));
+    return allocate_in_order(queue, out, size, builtin(kCuda, Type::kPool, queue.device));
   });
 }
 
 int cuMemAllocFromPoolAsync(void **out, size_t size, Resource *pool, Resource *stream) {
-  return stream_call(__func__, stream, [&](const Queue & /*queue*/) {
-    return allocate_from_pool(kCuda, out, size, pool);
-  });
+  return stream_call(__func__, stream,
+                     [&](const Queue &queue) { return allocate_in_order(queue, out, size, pool); });
 }
 
 int cuMemFreeAsync(void *ptr, Resource *stream) {
   const auto free = [&](const Queue &queue) {
     const Allocation *allocation = find_freeable(ptr, false);
-    return allocation == nullptr ? succeeds_if(ptr == nullptr)
-                                 : free_in_order(queue, *allocation, end_allocation);
+    if (allocation == nullptr) return succeeds_if(ptr == nullptr);
+    if (allocation->origin == Origin::kGraph) return free_graph_memory(queue, *allocation);
+    return free_in_order(queue, *allocation, end_allocation);
   };
   return stream_call(__func__, stream, free, Effect::kReleases);
 }

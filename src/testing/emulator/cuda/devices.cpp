@@ -2,6 +2,7 @@
 #include <dlfcn.h>
 
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
 #include <string>
 #include <utility>
@@ -77,6 +78,14 @@ int error_text(const char *function, int error, const char **out) {
   });
 }
 
+void start_driver() {
+  const char *visible = std::getenv("CUDA_VISIBLE_DEVICES");
+  if (visible != nullptr && (std::strcmp(visible, "0") == 0 || std::strcmp(visible, "1") == 0)) {
+    visible_devices(kCuda).resize(1);
+  }
+  open_driver(kCuda);
+}
+
 template <typename Body>
 int device_call(const char *function, int device, Body body) {
   return call(function, Needs::kInitialization,
@@ -92,7 +101,7 @@ int cuInit(unsigned flags) {
     if (in_state(kCuda, PTRKIND_EMULATOR_SHUT_DOWN)) return kDeinitialized;
     if (state_of(kCuda).inherited) return kNotInitialized;
     if (in_state(kCuda, PTRKIND_EMULATOR_NO_DEVICE)) return kNoDevice;
-    if (flags == 0 && !is_open(kCuda)) open_driver(kCuda);
+    if (flags == 0 && !is_open(kCuda)) start_driver();
     return succeeds_if(flags == 0);
   });
 }
@@ -127,7 +136,8 @@ int cuGetErrorName(int error, const char **out) { return error_text(__func__, er
 int cuGetErrorString(int error, const char **out) { return error_text(__func__, error, out); }
 
 int cuDeviceGetCount(int *out) {
-  return call(__func__, Needs::kInitialization, [&] { return put(out, kDeviceCount); });
+  return call(__func__, Needs::kInitialization,
+              [&] { return put(out, visible_devices(kCuda).size()); });
 }
 
 int cuDeviceGet(int *out, int ordinal) {

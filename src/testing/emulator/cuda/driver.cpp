@@ -6,6 +6,7 @@ namespace ptrkind::emulator::cuda {
 int check(Needs needs) {
   if (in_state(kCuda, PTRKIND_EMULATOR_STUB)) return kStubLibrary;
   if (needs == Needs::kLibrary) return kSuccess;
+  if (is_in_host_function()) return kNotPermitted;
   if (in_state(kCuda, PTRKIND_EMULATOR_SHUT_DOWN)) return kDeinitialized;
   if (in_state(kCuda, PTRKIND_EMULATOR_NO_DEVICE)) {
     return switches().cuda_no_device_repeats ? kNoDevice : kNotInitialized;

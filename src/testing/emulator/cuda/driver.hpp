@@ -7,6 +7,7 @@
 // clang-format off
 #define PTRKIND_EMULATOR_CUDA_CONSTANTS(X) \
   X(kStubLibrary,            CUDA_ERROR_STUB_LIBRARY, 34) \
+  X(kRegisterReadOnly,       CU_MEMHOSTREGISTER_READ_ONLY, 8) \
   X(kTypeHost,               CU_MEMORYTYPE_HOST, 1) \
   X(kTypeDevice,             CU_MEMORYTYPE_DEVICE, 2) \
   X(kTypeArray,              CU_MEMORYTYPE_ARRAY, 3) \

@@ -1,6 +1,7 @@
 // What CUDA says about a pointer.
 #include <optional>
 
+#include "testing/emulator/core/slabs.hpp"
 #include "testing/emulator/cuda/driver.hpp"
 #include "testing/emulator/cuda/runtime_imports.hpp"
 
@@ -22,18 +23,11 @@ size_t width_of(int attribute) {
   }
 }
 
-bool is_mapping_attribute(int attribute) {
-  return attribute >= kAttrMappingSize && attribute <= kAttrBlockId;
-}
-
-bool is_too_new(int attribute) {
-  return emulated_release().cuda_is_old && attribute >= kAttrAccessFlags;
-}
-
-bool is_plural_attribute(int attribute) {
-  if (is_too_new(attribute)) return false;
-  return (attribute >= kAttrContext && attribute <= kAttrHostPointer) ||
-         (attribute >= kAttrSyncMemops && attribute <= kAttrHandleTypes) || attribute == kAttrPool;
+bool is_known(int attribute) {
+  constexpr int kPeerTokens = 5;
+  if (emulated_release().cuda_is_old && attribute >= kAttrAccessFlags) return false;
+  const int last = switches().cuda_no_mapping_attributes ? kAttrPool : kAttrBlockId;
+  return attribute >= kAttrContext && attribute <= last && attribute != kPeerTokens;
 }
 
 bool is_managed(const Allocation &allocation) {
@@ -54,12 +48,15 @@ size_t reported_size(const Allocation &allocation) {
 // The padding of a rounded size belongs to its allocation.
 const Allocation *look_up(uintptr_t address) {
   const Allocation *allocation = find(kCuda, address);
-  if (allocation != nullptr || !switches().cuda_rounded_sizes) return allocation;
-  allocation = find(kCuda, address / kPacking * kPacking);
-  return allocation != nullptr && allocation->place == Place::kDevice ? allocation : nullptr;
+  if (allocation == nullptr && switches().cuda_rounded_sizes) {
+    allocation = find(kCuda, address / kPacking * kPacking);
+    if (allocation != nullptr && allocation->place != Place::kDevice) return nullptr;
+  }
+  return allocation != nullptr && allocation->is_disowned ? nullptr : allocation;
 }
 
 bool current_device_reaches(const Allocation &allocation) {
+  if (!is_active(current_context())) return false;
   const Resource &context = *current_context();
   if ((allocation.access & device_bit(context.device)) != 0) return true;
   if (allocation.origin == Origin::kPool || allocation.origin == Origin::kVirtual) return false;
@@ -67,36 +64,74 @@ bool current_device_reaches(const Allocation &allocation) {
          (context.access & device_bit(allocation.device)) != 0;
 }
 
+// It has no device address, which is what the range queries give.
+bool is_host_only_pool(const Allocation &allocation) {
+  return allocation.origin == Origin::kPool && (allocation.access & kAllDevices) == 0;
+}
+
 Block range_of(const Allocation &allocation) {
   if (allocation.origin == Origin::kVirtual) return *find_reservation(kCuda, allocation.base);
   return {allocation.base, reported_size(allocation), nullptr};
 }
 
+Block mapping_of(const Allocation &allocation, uintptr_t address) {
+  if (allocation.piece != nullptr) return allocation.piece->mapping_at(address);
+  const uintptr_t first_page = allocation.base / page_size() * page_size();
+  return {first_page, round_up(allocation.base + allocation.size, page_size()) - first_page,
+          nullptr};
+}
+
+uint64_t mapping_id_of(const Allocation &allocation, uintptr_t address) {
+  if (allocation.piece != nullptr) return allocation.piece->mapping_id(address);
+  return allocation.origin == Origin::kVirtual ? allocation.owner->serial : allocation.id;
+}
+
+int access_flags_of(const Allocation &allocation) {
+  const bool depends_on_device =
+      allocation.origin == Origin::kVirtual ||
+      (allocation.place == Place::kDevice && is_active(current_context()));
+  if (depends_on_device && !current_device_reaches(allocation)) return 0;
+  const bool is_read_only =
+      allocation.origin == Origin::kRegistered && (allocation.flags & kRegisterReadOnly) != 0;
+  return is_read_only ? kAccessRead : kAccessReadWrite;
+}
+
+bool has_host_address(const Allocation &allocation) {
+  return allocation.origin != Origin::kVirtual || allocation.cpu_can_access() ||
+         allocation.read_only_view != nullptr;
+}
+
 uint64_t value_of(int attribute, const Allocation &allocation, uintptr_t address) {
+  const bool is_symbol = allocation.origin == Origin::kSymbol;
   const bool on_device = allocation.place == Place::kDevice;
+  const bool is_plain_device = on_device && allocation.origin == Origin::kPlain;
   switch (attribute) {
-    case kAttrContext: return to_address(allocation.context);
+    case kAttrContext: return is_symbol && !on_device ? 0 : to_address(allocation.context);
     case kAttrType: return static_cast<uint64_t>(type_of(allocation));
     case kAttrDevicePointer:
       return current_device_reaches(allocation) ? device_address(allocation, address) : 0;
-    case kAttrHostPointer: return host_address(allocation, address);
-    case kAttrSyncMemops: return allocation.sync_memops ? 1 : 0;
+    case kAttrHostPointer:
+      return has_host_address(allocation) ? host_address(allocation, address) : 0;
+    case kAttrSyncMemops: return allocation.sync_memops || is_managed(allocation) ? 1 : 0;
     case kAttrBufferId: return allocation.id;
     case kAttrIsManaged: return is_managed(allocation) ? 1 : 0;
     case kAttrOrdinal: return static_cast<uint64_t>(allocation.device);
-    case kAttrLegacyIpc: return on_device && allocation.origin == Origin::kPlain ? 1 : 0;
+    case kAttrLegacyIpc: return is_plain_device ? 1 : 0;
     case kAttrRangeStart: return range_of(allocation).address;
     case kAttrRangeSize: return range_of(allocation).size;
     case kAttrMapped: return 1;
     case kAttrHandleTypes: return allocation.owner != nullptr ? allocation.owner->flags : 0;
-    case kAttrRdmaCapable: return on_device ? 1 : 0;
-    case kAttrAccessFlags: return current_device_reaches(allocation) ? kAccessReadWrite : 0;
+    case kAttrRdmaCapable: return is_plain_device || (on_device && is_symbol) ? 1 : 0;
+    case kAttrAccessFlags: return static_cast<uint64_t>(access_flags_of(allocation));
     case kAttrPool: return allocation.origin == Origin::kPool ? to_address(allocation.owner) : 0;
-    case kAttrMappingSize: return reported_size(allocation);
-    case kAttrMappingBase: return allocation.base;
-    default:
-      return allocation.origin == Origin::kVirtual ? allocation.owner->serial : allocation.id;
+    case kAttrMappingSize: return mapping_of(allocation, address).size;
+    case kAttrMappingBase: return mapping_of(allocation, address).address;
+    default: return mapping_id_of(allocation, address);
   }
+}
+
+bool devices_use_plain_memory_at(uintptr_t address) {
+  return machine()->cuda_uses_malloc_memory && address != 0 && !is_in_arena(address);
 }
 
 // For an address that no allocation holds. Empty: the output is left unwritten.
@@ -107,9 +142,8 @@ std::optional<uint64_t> default_value(int attribute, uintptr_t address) {
   switch (attribute) {
     case kAttrType: return as_device ? kTypeDevice : 0;
     case kAttrOrdinal: return zeros || as_device ? 0 : static_cast<uint64_t>(kInvalidOrdinal);
-    case kAttrDevicePointer:
-    case kAttrHostPointer:
-      return machine()->cuda_uses_malloc_memory && !is_in_arena(address) ? address : 0;
+    case kAttrDevicePointer: return devices_use_plain_memory_at(address) ? address : 0;
+    case kAttrHostPointer: return address;
     case kAttrRangeStart:
     case kAttrRangeSize:
       if (reservation != nullptr) {
@@ -120,29 +154,19 @@ std::optional<uint64_t> default_value(int attribute, uintptr_t address) {
   }
 }
 
-int check_context_for(int attribute) {
-  const bool depends = attribute == kAttrDevicePointer || attribute == kAttrAccessFlags;
-  return depends ? check(Needs::kContext) : kSuccess;
-}
-
+// Where the plural query gives a default or a null address, this one fails.
 int query_one(void *out, int attribute, uintptr_t address) {
-  const bool known = is_plural_attribute(attribute) || attribute == kAttrRdmaCapable ||
-                     attribute == kAttrAccessFlags ||
-                     (is_mapping_attribute(attribute) && !switches().cuda_no_mapping_attributes);
-  if (out == nullptr || !known || is_too_new(attribute)) return kInvalidValue;
-  if (const int error = check_context_for(attribute)) return error;
+  if (out == nullptr || !is_known(attribute)) return kInvalidValue;
   const Allocation *allocation = look_up(address);
   const bool is_address = attribute == kAttrDevicePointer || attribute == kAttrHostPointer;
-  const bool about_range =
-      attribute == kAttrRangeStart || attribute == kAttrRangeSize || attribute == kAttrMapped;
-  uint64_t value = 0;
-  if (allocation != nullptr) {
-    value = value_of(attribute, *allocation, address);
-  } else if (is_address || (about_range && find_reservation(kCuda, address) != nullptr)) {
-    value = default_value(attribute, address).value_or(0);
-  } else {
+  if (allocation == nullptr && !(is_address && devices_use_plain_memory_at(address))) {
     return kInvalidValue;
   }
+  if (attribute == kAttrDevicePointer && !is_active(current_context())) {
+    return current_context() == nullptr ? kInvalidContext : kContextIsDestroyed;
+  }
+  const uint64_t value =
+      allocation != nullptr ? value_of(attribute, *allocation, address) : address;
   if (is_address && value == 0) return kInvalidValue;
   write_output(out, {value, width_of(attribute)});
   return kSuccess;
@@ -154,8 +178,7 @@ int query_many(unsigned count, const int *attributes, void **outs, uintptr_t add
   const Allocation *allocation = look_up(address);
   if (allocation == nullptr && switches().cuda_plain_fails) return kInvalidValue;
   for (unsigned i = 0; i < count; ++i) {
-    if (outs[i] == nullptr || !is_plural_attribute(attributes[i])) return kInvalidValue;
-    if (const int error = check_context_for(attributes[i])) return error;
+    if (outs[i] == nullptr || !is_known(attributes[i])) return kInvalidValue;
     const std::optional<uint64_t> value = allocation != nullptr
                                               ? value_of(attributes[i], *allocation, address)
                                               : default_value(attributes[i], address);
@@ -176,11 +199,14 @@ template <typename Base, typename Size>
 int address_range(const char *function, Base *base, Size *size, uintptr_t address) {
   return call(function, Needs::kContext, [&] {
     const Allocation *allocation = look_up(address);
-    if (allocation == nullptr) return kNotFound;
+    if (allocation == nullptr || is_host_only_pool(*allocation)) return kNotFound;
     const bool needs_its_device =
         allocation->place == Place::kDevice && allocation->context != nullptr;
     if (needs_its_device && !current_device_reaches(*allocation)) return kNotFound;
-    put(base, allocation->base);
+    // The H100 gives a host mapping no base. A driver with no other way to it is taken to give one.
+    const bool hides_base = allocation->origin == Origin::kVirtual && allocation->place == Place::kHost &&
+        !switches().cuda_no_mapping_attributes;
+    put(base, hides_base ? 0 : allocation->base);
     put(size, reported_size(*allocation));
     return kSuccess;
   });
@@ -201,7 +227,8 @@ int cuPointerGetAttributes(unsigned count, const int *attributes, void **outs, u
 int cuPointerSetAttribute(const unsigned *value, int attribute, uintptr_t address) {
   return call(__func__, Needs::kHealthyDevice, [&] {
     Allocation *allocation = find(kCuda, address);
-    if (value == nullptr || attribute != kAttrSyncMemops || allocation == nullptr) {
+    if (value == nullptr || attribute != kAttrSyncMemops || allocation == nullptr ||
+        allocation->is_disowned) {
       return kInvalidValue;
     }
     if (allocation->origin == Origin::kVirtual) return kNotSupported;

@@ -63,7 +63,7 @@ int cudaHostAlloc(void **out, size_t size, unsigned flags) {
 int cudaMallocHost(void **out, size_t size) { return cudaHostAlloc(out, size, 0); }
 
 int cudaPointerGetAttributes(PointerAttributes *out, uintptr_t address) {
-  return runtime_call(Setup::kContext, [&] {
+  return runtime_call(Setup::kExistingContext, [&] {
     constexpr int kWanted[] = {kAttrType, kAttrOrdinal, kAttrDevicePointer, kAttrHostPointer,
                                kAttrIsManaged};
     PointerAttributes found{};

@@ -26,6 +26,11 @@ Current current() {
   return context == nullptr ? Current{} : Current{context->device, is_active(context)};
 }
 
+bool has_active_primary(int device) {
+  const Lock lock;
+  return is_active(primary_context(device));
+}
+
 bool exchange_hold(int device, bool holds) {
   const Lock lock;
   return std::exchange(holds_primary[device], holds);
@@ -63,10 +68,13 @@ int primary_call(Setup setup, int device, Body body) {
 
 int set_up(Setup setup) {
   if (setup == Setup::kNothing) return kSuccess;
+  if (is_in_host_function()) return kNotPermitted;
   if (const int error = is_started() ? kSuccess : cuInit(0)) return error;
   if (setup == Setup::kDriver) return kSuccess;
   const Current now = current();
-  return now.is_usable ? kSuccess : use_device(now.device);
+  if (now.is_usable) return kSuccess;
+  return setup == Setup::kContext || has_active_primary(now.device) ? use_device(now.device)
+                                                                    : kSuccess;
 }
 
 int fail_with(int error) {

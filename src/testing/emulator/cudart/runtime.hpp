@@ -19,8 +19,9 @@ struct PointerAttributes {  // how cudaPointerAttributes begins
   uintptr_t host_pointer;
 };
 
-// With kContext, a thread that has no context gets its device's primary one.
-enum class Setup { kNothing, kDriver, kContext };
+// With kContext, a thread that has no context gets its device's primary one. With
+// kExistingContext it does so only if that is active already.
+enum class Setup { kNothing, kDriver, kExistingContext, kContext };
 int set_up(Setup setup);
 
 // Records an error as the thread's last, and returns it.
