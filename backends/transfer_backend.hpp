@@ -22,26 +22,19 @@ struct Site {
   uint32_t runtime = 0;
   int32_t device = -1;
   void *context = nullptr;  // null: the backend chooses
+  uint64_t life = 0;        // see Operations::hold
 
   [[nodiscard]] bool is_cpu() const { return backend == PTRKIND_BACKEND_HOST; }
+  [[nodiscard]] bool is_same_as(const Site &other) const {
+    return runtime == other.runtime && device == other.device && context == other.context;
+  }
 };
 
-// Each has a stream of its own, so that no polled copy waits behind a blocking one, and both
-// directions can run at once.
+// A blocking copy has a stream to itself. Polled ones share one for each direction.
 enum class Lane : uint8_t { blocking, from_device, to_device };
-constexpr size_t kLaneCount = 3;
 
-// The most that a staged copy moves at a time.
-constexpr size_t kChunkSize = size_t{4} << 20;
-
-struct Move {
-  void *dst;
-  const void *src;
-  size_t size;
-  Lane lane;
-  bool owns_dst;  // it is the driver's memory; else it is ordinary host memory
-  bool owns_src;
-};
+// The most that the CPU copies in one poll.
+constexpr size_t kPollShare = size_t{256} << 10;
 
 // Work that a driver has yet to finish. What the handles mean is the backend's affair.
 struct Ticket {
@@ -52,8 +45,20 @@ struct Ticket {
   void *home = nullptr;    // where the handles are kept afterwards; null: they are destroyed
   uint64_t home_id = 0;
   const void *api = nullptr;  // where the site does not tell
+  bool is_callback = false;   // `event` is a CallbackMark, which needs no backend
 
   [[nodiscard]] bool is_open() const { return event != nullptr; }
+};
+
+struct Move {
+  void *dst;
+  const void *src;
+  size_t size;
+  Lane lane;
+  bool owns_dst;  // it is the driver's memory; else it is ordinary host memory
+  bool owns_src;
+  // If not null, the previous chunk's, which is closed first. Its stream may be taken over.
+  Ticket *previous = nullptr;
 };
 
 enum class Wait : uint8_t {
@@ -67,17 +72,17 @@ enum class Pin : uint8_t { not_tried, refused, made };
 enum class Towards : uint8_t { host, device };
 
 // Every function is called only while the runtime is active. It leaves the thread's context, device
-// and last error as it found them, even on failure. None uses a default stream or disturbs a stream
-// capture, and only `unpin` and `release` can wait for the application's work.
+// and last error as it found them, even on failure. None disturbs a stream capture.
 struct Operations {
   // Gives a site that has no context one that can copy between the two. Null: there is no need.
   Outcome (*choose_context)(Site &site, const void *memory, const void *other);
 
   // On the blocking lane the copy is complete on return. On the others it opens the ticket, even on
-  // failure if work is outstanding; a driver that can only block cuts `move.size` to one chunk.
+  // failure if work is outstanding; a driver that can only block cuts `move.size` to kPollShare.
   Outcome (*copy)(const Site &site, Move &move, Ticket &ticket);
 
-  // Opens a ticket for what the caller's stream holds now. The site has the caller's context.
+  // Opens a ticket for what the caller's stream holds now. A site with a device says whose default
+  // stream a null one is. Any other has only the runtime, and the context that the caller gave.
   Outcome (*mark)(const Site &site, void *stream, Ticket &ticket);
 
   // Closes the ticket if its work has ended. A failure can leave it open, for another try.
@@ -88,8 +93,8 @@ struct Operations {
   Outcome (*pin)(Site &site, void *ptr, size_t size, Pin &out);
   Outcome (*unpin)(const Site &site, void *ptr);
 
-  // Device memory. `site` is updated to what `copy` and `release` need. A failure can leave `out`
-  // set, and the caller then releases it.
+  // Device memory. `site` is held, and updated to what `copy` and `release` need. A failure can
+  // leave `out` set, and the caller then releases it.
   Outcome (*allocate)(Site &site, size_t size, void *&out);
   Outcome (*release)(const Site &site, void *ptr);
 
@@ -104,6 +109,23 @@ struct Operations {
   // Whether an address that reads as plain host memory lies in a reservation of this runtime's,
   // which may have shut down. Null: a query fails there.
   bool (*is_reserved)(uint32_t runtime, const void *ptr) = nullptr;
+
+  // Where a blocking vendor copy or fill of memory at `owner` may still be running: at most two
+  // sites with default streams. Null, with the next: such calls have ended when they return.
+  Outcome (*find_default_streams)(const Site &owner, Site (&out)[2]) = nullptr;
+
+  // Waits for what the site's default stream holds now, as long as PTRKIND_ORDERING_AUTO allows.
+  Outcome (*catch_up)(const Site &site) = nullptr;
+
+  // Requests and views keep their sites between calls, while the application may destroy a context
+  // or reset a device. `hold` sets `life`, and may give the site a context that lasts longer.
+  // `check_held` then gives kSiteDestroyed if that life has ended, and passes the driver no handle
+  // that may be dead. Null: there is no way to know.
+  Outcome (*hold)(Site &site) = nullptr;
+  Outcome (*check_held)(const Site &site) = nullptr;
+
+  // Its calls only fail after its shutdown, so nobody needs to ask first.
+  bool is_safe_after_shutdown = false;
 
   // Whether a copy at `site` may touch the memory of `other`, in the same runtime. Null: always.
   bool (*can_touch)(const Site &site, const Site &other) = nullptr;
@@ -125,6 +147,14 @@ const Operations *operations_of(ptrkind_backend backend);
 constexpr Outcome outcome_of(int code, int out_of_memory) {
   if (code == 0) return {};
   return {code == out_of_memory ? PTRKIND_ERROR_NO_MEMORY : PTRKIND_ERROR_DRIVER_FAILED, code};
+}
+
+// The code is CUDA's and HIP's for a destroyed context.
+constexpr Outcome kSiteDestroyed{PTRKIND_ERROR_DRIVER_FAILED, 709};
+
+// Whether the driver, or the site's part of it, has gone, and taken our handles with it.
+constexpr bool is_site_gone(Outcome outcome) {
+  return is_driver_gone(outcome.status) || outcome.vendor_code == kSiteDestroyed.vendor_code;
 }
 
 // Cleaning up must not hide what went wrong before it.

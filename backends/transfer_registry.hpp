@@ -44,6 +44,14 @@ class Registry {
     return find_or_add(runtime, key, out, [](Record &) { return Outcome{}; });
   }
 
+  // `visit` gets the runtime and the record.
+  template <class Visit>
+  void for_each(const Visit &visit) const {
+    for (Node *node = first_.load(std::memory_order_acquire); node != nullptr; node = node->next) {
+      visit(node->runtime, node->record);
+    }
+  }
+
  private:
   struct Node {
     Node *next;
@@ -94,8 +102,6 @@ class Spares {
     handles_[count_++] = handle;
     return true;
   }
-
-  void forget() { count_ = 0; }
 
  private:
   size_t count_ = 0;

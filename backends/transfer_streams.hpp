@@ -2,19 +2,24 @@
 // vendor's.
 #pragma once
 
-#include <sched.h>
+#include <pthread.h>
 
 #include <mutex>
+#include <utility>
 
 #include "abi_lists.hpp"
+#include "transfer_polling.hpp"
 #include "transfer_registry.hpp"
 
 // X(our name, CUDA's name, HIP's name, value)
 // clang-format off
 #define PTRKIND_STREAM_CONSTANTS(X) \
+  X(kNoMemory, CUDA_ERROR_OUT_OF_MEMORY, hipErrorOutOfMemory, 2) \
   X(kNotReady, CUDA_ERROR_NOT_READY, hipErrorNotReady, 600) \
   X(kContextDestroyed, CUDA_ERROR_CONTEXT_IS_DESTROYED, hipErrorContextIsDestroyed, 709) \
   X(kRefusedInCapture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, hipErrorStreamCaptureUnsupported, 900) \
+  X(kBesideCapture, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT, hipErrorStreamCaptureImplicit, 906) \
+  X(kBlocking, CU_STREAM_DEFAULT, hipStreamDefault, 0) \
   X(kNonBlocking, CU_STREAM_NON_BLOCKING, hipStreamNonBlocking, 1) \
   X(kNoTiming, CU_EVENT_DISABLE_TIMING, hipEventDisableTiming, 2) \
   X(kCaptureRelaxed, CU_STREAM_CAPTURE_MODE_RELAXED, hipStreamCaptureModeRelaxed, 2)
@@ -24,6 +29,7 @@
   X(create_stream, cuStreamCreateWithPriority, hipStreamCreateWithPriority, (void **, unsigned, int)) \
   X(destroy_stream, cuStreamDestroy_v2, hipStreamDestroy, (void *)) \
   X(wait_for_stream, cuStreamSynchronize, hipStreamSynchronize, (void *)) \
+  X(add_callback, cuStreamAddCallback, hipStreamAddCallback, (void *, void (*)(void *, int, void *), void *, unsigned)) \
   X(is_capturing, cuStreamIsCapturing, hipStreamIsCapturing, (void *, int *)) \
   X(exchange_capture_mode, cuThreadExchangeStreamCaptureMode, hipThreadExchangeStreamCaptureMode, (int *)) \
   X(create_event, cuEventCreate, hipEventCreateWithFlags, (void **, unsigned)) \
@@ -38,6 +44,15 @@ namespace ptrkind::transfer {
 #define PTRKIND_X(name, cuda_name, hip_name, value) PTRKIND_DEFINE_CONSTANT(name, cuda_name, value)
 PTRKIND_STREAM_CONSTANTS(PTRKIND_X)
 #undef PTRKIND_X
+
+static_assert(kContextDestroyed == kSiteDestroyed.vendor_code);
+
+// The handles that both vendors give to their default streams.
+constexpr uintptr_t kLegacyStream = 1;
+constexpr uintptr_t kPerThreadStream = 2;
+
+// Longer than a fill or copy of all of a GPU's memory, and no deadlock for a kernel that waits.
+constexpr long kCatchUpMilliseconds = 500;
 
 struct StreamApi {
 #define PTRKIND_X(name, cuda_name, hip_name, parameters) PTRKIND_DECLARE_POINTER(name, parameters)
@@ -55,15 +70,46 @@ struct StreamApi {
     if (restored != 0) exchange_capture_mode(&mode);
     return first_failure(code, restored);
   }
+
+  // Whether nothing can come after the stream: it runs nothing while it is being captured, and the
+  // legacy stream is unusable while a blocking one is.
+  int is_captured(void *stream, bool &out) const {
+    int capture = 0;
+    const int code = is_capturing(stream, &capture);
+    out = code == kBesideCapture || (code == 0 && capture != 0);
+    return out ? 0 : code;
+  }
+
+  int mark_by_callback(const Site &site, void *stream, Ticket &ticket) const {
+    return CallbackMark::open(site, ticket, kNoMemory,
+                              [&](CallbackMark::Callback call, void *data) {
+                                return add_callback(stream, call, data, 0);
+                              });
+  }
 };
 
 // What is kept for one context. The driver destroys all of it with the context, and can give the
 // next context the same handle, so it holds only while the context's id does.
 struct Home {
+  // A wait for a default stream that ran out of time. Until its event is passed, whatever else
+  // that stream holds is stuck too, and nobody waits for it again.
+  struct Stall {
+    void *event = nullptr;
+    uintptr_t thread = 0;  // whose own default stream it is; 0 for the legacy one
+  };
+
+  struct Handles {
+    void *from_device = nullptr;
+    void *to_device = nullptr;
+    void *follower = nullptr;  // a blocking stream, so it comes after the legacy one
+    Spares<void *, 16> blocking_streams;
+    Spares<void *, kSpareEvents> events;
+    Stall stalls[8];
+  };
+
   os::Mutex lock;
   uint64_t id = 0;
-  void *streams[kLaneCount] = {};
-  Spares<void *, kSpareEvents> events;
+  Handles handles;
 };
 
 // The streams of the context that is current. With no home, each use makes and destroys its own.
@@ -82,88 +128,16 @@ class Streams {
     if (const int code = take_stream(lane, stream)) return code;
     int code = enqueue(stream);
     if (code == 0) {
-      code = record(stream, ticket);
+      code = mark(stream, ticket);
       if (code != 0) api_.wait_for_stream(stream);
     }
-    if (code != 0) return first_failure(code, give_back_stream(stream));
-    ticket.stream = stream;
-    return lane == Lane::blocking ? finish(ticket, Wait::yes) : 0;
+    if (code == 0) ticket.stream = stream;
+    if (code == 0 && lane != Lane::blocking) return 0;
+    if (code == 0) code = close(ticket, wait_for(ticket.event));
+    return first_failure(code, give_back_stream(lane, stream));
   }
 
-  // A stream that is being captured runs nothing, so there is nothing to come after.
-  int mark(void *stream, Ticket &ticket, bool &is_captured) const {
-    int capture = 0;
-    const int code = api_.is_capturing(stream, &capture);
-    is_captured = code == 0 && capture != 0;
-    return code != 0 || is_captured ? code : record(stream, ticket);
-  }
-
-  int finish(Ticket &ticket, Wait wait) const {
-    int code = 0;
-    if (wait == Wait::no) code = api_.query_event(ticket.event);
-    if (wait == Wait::yes) code = wait_for(ticket.event);
-    if (code == kNotReady && wait == Wait::no) return 0;
-    if (ticket.stream != nullptr) {
-      if (code != 0) api_.wait_for_stream(ticket.stream);  // The failure may not be the copy's.
-      code = first_failure(code, give_back_stream(ticket.stream));
-    }
-    code = first_failure(code, give_back_event(ticket.event));
-    ticket = {};
-    return code;
-  }
-
- private:
-  // Streams of one priority share hardware queues, where a copy could wait behind a kernel.
-  static constexpr int kAboveDefault = -1;
-
-  // During a capture HIP 6.0 refuses every wait, in any mode, but still answers a query.
-  int wait_for(void *event) const {
-    int code = api_.wait_for_event(event);
-    if (code != kRefusedInCapture) return code;
-    while ((code = api_.query_event(event)) == kNotReady) sched_yield();
-    return code;
-  }
-
-  void enter_home() const {
-    if (home_->id == id_) return;
-    home_->id = id_;
-    home_->events.forget();
-    for (void *&stream : home_->streams) stream = nullptr;
-  }
-
-  int take_stream(Lane lane, void *&out) const {
-    if (home_ == nullptr) return api_.create_stream(&out, kNonBlocking, kAboveDefault);
-    const std::lock_guard<os::Mutex> lock(home_->lock);
-    enter_home();
-    void *&kept = home_->streams[static_cast<size_t>(lane)];
-    out = kept;
-    const int code = out != nullptr ? 0 : api_.create_stream(&out, kNonBlocking, kAboveDefault);
-    if (code == 0) kept = out;
-    return code;
-  }
-
-  [[nodiscard]] int give_back_stream(void *stream) const {
-    return home_ == nullptr ? api_.destroy_stream(stream) : 0;
-  }
-
-  int take_event(void *&out) const {
-    if (home_ != nullptr) {
-      const std::lock_guard<os::Mutex> lock(home_->lock);
-      enter_home();
-      if (home_->events.take(out)) return 0;
-    }
-    return api_.create_event(&out, kNoTiming);
-  }
-
-  int give_back_event(void *event) const {
-    if (home_ != nullptr) {
-      const std::lock_guard<os::Mutex> lock(home_->lock);
-      if (home_->id != id_ || home_->events.keep(event)) return 0;
-    }
-    return api_.destroy_event(event);
-  }
-
-  int record(void *stream, Ticket &ticket) const {
+  int mark(void *stream, Ticket &ticket) const {
     void *event = nullptr;
     if (const int code = take_event(event)) return code;
     if (const int code = api_.record_event(event, stream)) {
@@ -171,6 +145,148 @@ class Streams {
     }
     ticket = {site_, event, nullptr, nullptr, home_, id_};
     return 0;
+  }
+
+  int finish(Ticket &ticket, Wait wait) const {
+    int code = 0;
+    if (wait == Wait::no) code = api_.query_event(ticket.event);
+    if (wait == Wait::yes) code = wait_for(ticket.event);
+    if (code == kNotReady && wait == Wait::no) return 0;
+    void *made_for_it = home_ == nullptr ? ticket.stream : nullptr;
+    code = close(ticket, code);
+    return made_for_it == nullptr ? code : first_failure(code, api_.destroy_stream(made_for_it));
+  }
+
+  // See Operations::catch_up. The mark goes on a blocking stream, never on the legacy one: there it
+  // would spoil a capture that another thread begins, and chain the application's blocking streams
+  // to each other. That is the thread's own default stream if `own_is_busy`.
+  int catch_up(bool own_is_busy) const {
+    const uintptr_t thread = own_is_busy ? pthread_self() : 0;
+    bool is_stalled = false;
+    int code = look_at_stalls(thread, is_stalled);
+    if (code != 0 || is_stalled) return code;
+    void *stream = os::pointer_to(kPerThreadStream);
+    if (!own_is_busy) code = take_shared(&Home::Handles::follower, stream);
+    if (code != 0) return code;
+    Ticket ticket;
+    code = mark(stream, ticket);
+    if (code == 0) code = wait_or_note_stall({ticket.event, thread});
+    return own_is_busy || home_ != nullptr ? code
+                                           : first_failure(code, api_.destroy_stream(stream));
+  }
+
+ private:
+  // The drivers take these as their highest and lowest. Streams of one priority share hardware
+  // queues, so copies keep away from the application's ordinary streams, and from the follower,
+  // whose wait blocks its whole queue. CUDA applies priorities only to kernels.
+  static constexpr int kCopyPriority = -100;
+  static constexpr int kFollowerPriority = 100;
+
+  class Lock : std::lock_guard<os::Mutex> {
+   public:
+    explicit Lock(const Streams &streams) : lock_guard(streams.home_->lock) {
+      if (streams.home_->id == streams.id_) return;
+      streams.home_->id = streams.id_;
+      streams.home_->handles = {};
+    }
+  };
+
+  // During a capture HIP 6.0 refuses every wait, in any mode, but still answers a query.
+  int wait_for(void *event) const {
+    int code = api_.wait_for_event(event);
+    if (code != kRefusedInCapture) return code;
+    poll_until([&] { return (code = api_.query_event(event)) != kNotReady; });
+    return code;
+  }
+
+  // `result` is that of the wait.
+  int close(Ticket &ticket, int result) const {
+    // The failure may not be the copy's.
+    if (result != 0 && ticket.stream != nullptr) api_.wait_for_stream(ticket.stream);
+    return first_failure(result, give_back_event(std::exchange(ticket, {}).event));
+  }
+
+  int look_at_stalls(uintptr_t thread, bool &is_stalled) const {
+    if (home_ == nullptr) return 0;
+    const Lock lock(*this);
+    int result = 0;
+    for (Home::Stall &stall : home_->handles.stalls) {
+      if (stall.event == nullptr) continue;
+      const int code = api_.query_event(stall.event);
+      if (code == kNotReady) {
+        is_stalled = is_stalled || stall.thread == 0 || stall.thread == thread;
+      } else {
+        const int destroyed = api_.destroy_event(std::exchange(stall.event, nullptr));
+        result = first_failure(result, first_failure(code, destroyed));
+      }
+    }
+    return result;
+  }
+
+  [[nodiscard]] int wait_or_note_stall(Home::Stall mark) const {
+    int code = 0;
+    if (poll_for(kCatchUpMilliseconds,
+                 [&] { return (code = api_.query_event(mark.event)) != kNotReady; })) {
+      return first_failure(code, give_back_event(mark.event));
+    }
+    if (home_ != nullptr) {
+      const Lock lock(*this);
+      for (Home::Stall &stall : home_->handles.stalls) {
+        if (stall.event != nullptr) continue;
+        stall = mark;
+        return 0;
+      }
+    }
+    return api_.destroy_event(mark.event);
+  }
+
+  int take_shared(void *Home::Handles::*which, void *&out) const {
+    const auto create = [&] {
+      return which == &Home::Handles::follower
+                 ? api_.create_stream(&out, kBlocking, kFollowerPriority)
+                 : api_.create_stream(&out, kNonBlocking, kCopyPriority);
+    };
+    if (home_ == nullptr) return create();
+    const Lock lock(*this);
+    out = home_->handles.*which;
+    const int code = out != nullptr ? 0 : create();
+    if (code == 0) home_->handles.*which = out;
+    return code;
+  }
+
+  int take_stream(Lane lane, void *&out) const {
+    if (lane == Lane::from_device) return take_shared(&Home::Handles::from_device, out);
+    if (lane == Lane::to_device) return take_shared(&Home::Handles::to_device, out);
+    if (home_ != nullptr) {
+      const Lock lock(*this);
+      if (home_->handles.blocking_streams.take(out)) return 0;
+    }
+    return api_.create_stream(&out, kNonBlocking, kCopyPriority);
+  }
+
+  int give_back_stream(Lane lane, void *stream) const {
+    if (home_ != nullptr) {
+      const std::lock_guard<os::Mutex> lock(home_->lock);
+      if (lane != Lane::blocking || home_->id != id_) return 0;
+      if (home_->handles.blocking_streams.keep(stream)) return 0;
+    }
+    return api_.destroy_stream(stream);
+  }
+
+  int take_event(void *&out) const {
+    if (home_ != nullptr) {
+      const Lock lock(*this);
+      if (home_->handles.events.take(out)) return 0;
+    }
+    return api_.create_event(&out, kNoTiming);
+  }
+
+  int give_back_event(void *event) const {
+    if (home_ != nullptr) {
+      const std::lock_guard<os::Mutex> lock(home_->lock);
+      if (home_->id != id_ || home_->handles.events.keep(event)) return 0;
+    }
+    return api_.destroy_event(event);
   }
 
   const StreamApi &api_;

@@ -1,10 +1,9 @@
-#include "cuda/transfer_contexts.hpp"
+#include "cuda/transfer_lives.hpp"
 
 namespace ptrkind::transfer::cuda {
 namespace {
 
 Registry<Api> apis;
-Registry<Home> homes;  // by context
 
 // `work` gets the entry points, and gives the driver's result.
 template <class Work>
@@ -22,23 +21,22 @@ Outcome at_site(const Site &site, const Work &work) {
   });
 }
 
-// A driver that has no ids leaves 0. Nothing then tells a context from the next at its address.
-int read_id(const Api &api, void *context, uint64_t &out) {
-  out = 0;
-  const int code = api.cuCtxGetId == nullptr ? 0 : api.cuCtxGetId(context, &out);
-  if (api.cuCtxGetId != nullptr && code == 0) ++out;
-  return code == kNotSupported ? 0 : code;
+template <class Work>
+Outcome with_streams(Site site, const Work &work) {
+  return with_api(site.runtime, [&](const Api &api) {
+    Life life;
+    if (const int code = find_lasting_life(api, site, life)) return code;
+    return api.in_context(
+        site.context, [&] { return work(api, Streams(api.streams, site, life.home, life.id)); });
+  });
 }
 
-template <class Work>
-Outcome with_streams(const Site &site, const Work &work) {
-  return at_site(site, [&](const Api &api) {
-    uint64_t id = 0;
-    if (const int code = read_id(api, site.context, id)) return code;
-    Home *home = nullptr;
-    if (id != 0) (void)homes.find_or_add(site.runtime, os::address_of(site.context), home);
-    return work(api, Streams(api.streams, site, home, id));
-  });
+Outcome hold(Site &site) {
+  return with_api(site.runtime, [&](const Api &api) { return hold_context(api, site); });
+}
+
+Outcome check_held(const Site &site) {
+  return with_api(site.runtime, [&](const Api &api) { return check_held_context(api, site); });
 }
 
 Outcome choose_context(Site &site, const void *memory, const void *other) {
@@ -57,26 +55,69 @@ Outcome copy(const Site &site, Move &move, Ticket &ticket) {
   });
 }
 
+// An event of a green context would outlive it, so there a callback is the mark.
 Outcome mark(const Site &given, void *stream, Ticket &ticket) {
   Site site = given;
-  Outcome outcome = with_api(
-      site.runtime, [&](const Api &api) { return api.cuStreamGetCtx(stream, &site.context); });
-  if (outcome.failed()) return outcome;
   bool is_captured = false;
-  outcome = with_streams(site, [&](const Api &, const Streams &streams) {
-    return streams.mark(stream, ticket, is_captured);
+  const Outcome outcome = with_api(site.runtime, [&](const Api &api) {
+    Life life;
+    int code = site.device >= 0 ? 0 : api.cuStreamGetCtx(stream, &site.context);
+    if (code == 0) code = find_life(api, site, life);
+    const bool is_green = life.primary_of_green != nullptr;
+    if (code == 0 && !is_green) code = hold_context(api, site);
+    if (code != 0) return code;
+    return api.in_context(site.context, [&] {
+      const int asked = api.streams.is_captured(stream, is_captured);
+      if (asked != 0 || is_captured) return asked;
+      return is_green ? api.streams.mark_by_callback(site, stream, ticket)
+                      : Streams(api.streams, site, life.home, life.id).mark(stream, ticket);
+    });
   });
   return is_captured ? Outcome{PTRKIND_ERROR_UNSUPPORTED} : outcome;
 }
 
 Outcome finish(Ticket &ticket, Wait wait) {
   const Site site = ticket.site;
+  return at_site(site,
+                 [&](const Api &api) { return Streams(api.streams, ticket).finish(ticket, wait); });
+}
+
+// A blocking call runs in the context that is current, which need not own the memory.
+Outcome find_default_streams(const Site &owner, Site (&out)[2]) {
+  return with_api(owner.runtime, [&](const Api &api) {
+    Site own = owner;
+    Site current = owner;
+    int code = read_current(api, current.context, current.device);
+    if (code == 0 && own.context == nullptr && own.device >= 0) {
+      code = find_primary(api, own.device, own.context);
+    }
+    if (own.device < 0) own.device = 0;  // only to say that the context is meant
+    if (current.context != nullptr) out[0] = current;
+    if (own.context != nullptr && own.context != current.context) out[1] = own;
+    return code;
+  });
+}
+
+// Programs that are built for per-thread default streams leave their blocking calls there. Only
+// this thread can begin to capture its own, so the look at it cannot be overtaken.
+int check_own_stream(const Api &api, bool &is_busy) {
+  void *own = os::pointer_to(kPerThreadStream);
+  bool is_captured = false;
+  int code = api.streams.is_captured(own, is_captured);
+  if (code == 0 && !is_captured) code = api.cuStreamQuery(own);
+  is_busy = code == kNotReady;
+  return is_busy ? 0 : code;
+}
+
+Outcome catch_up(const Site &site) {
   return at_site(site, [&](const Api &api) {
-    uint64_t id = 0;
-    if (const int code = read_id(api, site.context, id)) return code;
-    if (id == ticket.home_id) return Streams(api.streams, ticket).finish(ticket, wait);
-    ticket = {};
-    return kContextDestroyed;
+    Life life;
+    bool own_is_busy = false;
+    int code = find_life(api, site, life);
+    if (code == 0) code = check_own_stream(api, own_is_busy);
+    if (code == 0) code = Streams(api.streams, site, life.home, life.id).catch_up(own_is_busy);
+    // CUDA's header does not promise a green context either kind of blocking stream.
+    return life.primary_of_green != nullptr ? 0 : code;
   });
 }
 
@@ -99,13 +140,9 @@ Outcome unpin(const Site &site, void *ptr) {
 
 Outcome allocate(Site &site, size_t size, void *&out) {
   return with_api(site.runtime, [&](Api &api) {
-    if (const int code = context_on(api, site.device, site.context)) return code;
-    return api.in_context(site.context, [&] {
-      Address address = 0;
-      const int code = api.cuMemAlloc_v2(&address, size);
-      if (code == 0) out = os::pointer_to(address);
-      return code;
-    });
+    int code = context_on(api, site.device, site.context);
+    if (code == 0) code = hold_context(api, site);
+    return code != 0 ? code : api.in_context(site.context, [&] { return api.allocate(out, size); });
   });
 }
 
@@ -114,7 +151,7 @@ Outcome release(const Site &site, void *ptr) {
     bool tried = false;
     const auto free_it = [&] {
       tried = true;
-      return api.cuMemFree_v2(os::address_of(ptr));
+      return api.release(ptr);
     };
     const int code = api.in_context(site.context, free_it);
     // The caller gets no second chance, and the driver finds the context from the address.
@@ -174,8 +211,9 @@ bool is_reserved(uint32_t runtime, const void *ptr) {
 
 }  // namespace
 
-extern const Operations kOperations = {choose_context, copy,     mark,    finish,   pin,
-                                       unpin,          allocate, release, prefetch, find_address,
-                                       is_reserved};
+extern const Operations kOperations = {
+    choose_context, copy,    mark,       finish,       pin,         unpin,
+    allocate,       release, prefetch,   find_address, is_reserved, find_default_streams,
+    catch_up,       hold,    check_held, true};
 
 }  // namespace ptrkind::transfer::cuda

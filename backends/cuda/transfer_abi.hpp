@@ -6,6 +6,7 @@
 namespace ptrkind::transfer::cuda {
 
 using Address = uint64_t;  // CUdeviceptr
+using ptrkind::cuda::kPointerBufferId;
 using ptrkind::cuda::kPointerContext;
 using ptrkind::cuda::kPointerPool;
 using ptrkind::cuda::kPointerRangeStart;
@@ -16,6 +17,7 @@ using ptrkind::cuda::Location;
   X(kAccessReadWrite, CU_MEM_ACCESS_FLAGS_PROT_READWRITE, 3) \
   X(kInvalidValue, CUDA_ERROR_INVALID_VALUE, 1) \
   X(kOutOfMemory, CUDA_ERROR_OUT_OF_MEMORY, 2) \
+  X(kInvalidContext, CUDA_ERROR_INVALID_CONTEXT, 201) \
   X(kNotSupported, CUDA_ERROR_NOT_SUPPORTED, 801) \
   X(kPointerDeviceAddress, CU_POINTER_ATTRIBUTE_DEVICE_POINTER, 3) \
   X(kRegisterPortable, CU_MEMHOSTREGISTER_PORTABLE, 1) \
@@ -35,6 +37,7 @@ using ptrkind::cuda::Location;
   X(cuPointerGetAttributes, (unsigned, int *, void **, Address)) \
   X(cuMemcpyAsync, (Address, Address, size_t, void *)) \
   X(cuStreamGetCtx, (void *, void **)) \
+  X(cuStreamQuery, (void *)) \
   X(cuMemHostRegister_v2, (void *, size_t, unsigned)) \
   X(cuMemHostUnregister, (void *)) \
   X(cuMemAlloc_v2, (Address *, size_t)) \
@@ -45,6 +48,10 @@ using ptrkind::cuda::Location;
   X(cuCtxGetId, (void *, uint64_t *)) \
   X(cuMemGetAccess, (uint64_t *, const Location *, Address)) \
   X(cuMemPoolGetAccess, (int *, void *, Location *))
+
+// From CUDA 12.4, with green contexts.
+#define PTRKIND_CUDA_TRANSFER_RECENT(X) \
+  X(cuStreamGetGreenCtx, (void *, void **))
 
 // The export with the signature of CUDA 8 to 12. CUDA 13's header gives the name to the _v2.
 #define PTRKIND_CUDA_TRANSFER_RENAMED(X) \

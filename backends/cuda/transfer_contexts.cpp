@@ -5,21 +5,10 @@ namespace {
 
 // Null unless the thread's context is on that device.
 int find_current(const Api &api, int32_t ordinal, void *&out) {
-  int device = -1;
-  int code = api.cuCtxGetCurrent(&out);
-  if (code == 0 && out != nullptr) code = api.cuCtxGetDevice(&device);
+  int32_t device = -1;
+  const int code = read_current(api, out, device);
   if (device != ordinal) out = nullptr;
-  return code == kContextDestroyed ? 0 : code;
-}
-
-// Null unless it is active. We take no lasting reference, so it still ends with the application's.
-int find_primary(const Api &api, int32_t ordinal, void *&out) {
-  unsigned flags = 0;
-  int is_active = 0;
-  int code = api.cuDevicePrimaryCtxGetState(ordinal, &flags, &is_active);
-  if (code != 0 || is_active == 0) return code;
-  code = api.cuDevicePrimaryCtxRetain(&out, ordinal);
-  return code != 0 ? code : api.cuDevicePrimaryCtxRelease_v2(ordinal);
+  return code;
 }
 
 // The first reference is kept, or each use would create and destroy a context. Later calls still
@@ -57,7 +46,8 @@ int find_any_active(const Api &api, const void *memory, const void *other, void 
   void *context = nullptr;
   int code = read_handle(api, kPointerContext, other, context);
   if (code == 0) code = consider(api, context, memory, out);
-  if (code == 0 && out == nullptr) code = api.cuCtxGetCurrent(&context);
+  int32_t device = -1;
+  if (code == 0 && out == nullptr) code = read_current(api, context, device);
   if (code == 0 && out == nullptr) code = consider(api, context, memory, out);
   int count = 0;
   if (code == 0 && out == nullptr) code = api.cuDeviceGetCount(&count);
@@ -76,11 +66,26 @@ bool Api::find(Api &api, void *library, const ptrkind_backend_info & /*info*/) {
   PTRKIND_CUDA_TRANSFER_REQUIRED(PTRKIND_FIND_REQUIRED)
   PTRKIND_CUDA_TRANSFER_OPTIONAL(PTRKIND_FIND_OPTIONAL)
   PTRKIND_CUDA_TRANSFER_RENAMED(PTRKIND_FIND_OPTIONAL)
+  PTRKIND_CUDA_TRANSFER_RECENT(PTRKIND_FIND_OPTIONAL)
 #define PTRKIND_X(name, cuda_name, hip_name, parameters) \
   complete = os::Library(library).find(#cuda_name, api.streams.name) && complete;
   PTRKIND_STREAM_FUNCTIONS(PTRKIND_X)
 #undef PTRKIND_X
   return complete;
+}
+
+int Api::read_id(void *ptr, uint64_t &out) const {
+  void *id = nullptr;
+  const int code = read_handle(*this, kPointerBufferId, ptr, id);
+  out = os::address_of(id);
+  return code;
+}
+
+int Api::allocate(void *&out, size_t size) const {
+  Address address = 0;
+  const int code = cuMemAlloc_v2(&address, size);
+  if (code == 0) out = os::pointer_to(address);
+  return code;
 }
 
 int read_handle(const Api &api, int attribute, const void *ptr, void *&out) {
@@ -107,6 +112,22 @@ Outcome read_access(const Api &api, ptrkind_origin origin, int32_t ordinal, cons
   if (code == 0 && pool != nullptr) code = api.cuMemPoolGetAccess(&flags, pool, &location);
   granted = code == 0 && flags == kAccessReadWrite;
   return check(code);
+}
+
+int read_current(const Api &api, void *&context, int32_t &ordinal) {
+  int code = api.cuCtxGetCurrent(&context);
+  if (code == 0 && context != nullptr) code = api.cuCtxGetDevice(&ordinal);
+  if (code != 0) context = nullptr;
+  return code == kContextDestroyed ? 0 : code;
+}
+
+int find_primary(const Api &api, int32_t ordinal, void *&out) {
+  unsigned flags = 0;
+  int is_active = 0;
+  int code = api.cuDevicePrimaryCtxGetState(ordinal, &flags, &is_active);
+  if (code != 0 || is_active == 0) return code;
+  code = api.cuDevicePrimaryCtxRetain(&out, ordinal);
+  return code != 0 ? code : api.cuDevicePrimaryCtxRelease_v2(ordinal);
 }
 
 int context_on(Api &api, int32_t ordinal, void *&out) {

@@ -1,22 +1,11 @@
 // HIP does the work where it can, and HSA the rest.
-#include "hip/transfer_calls.hpp"
+#include "hip/transfer_devices.hpp"
 #include "hip/transfer_hsa.hpp"
 
 namespace ptrkind::transfer::hip {
 namespace {
 
-// hipDeviceReset destroys our streams, whose handles then come back as the application's. It frees
-// a byte of ours as well, and the id of that allocation does not come back.
-struct Device {
-  os::Mutex lock;
-  void *witness = nullptr;
-  uint64_t witness_id = 0;
-  Home home;
-};
-
-Registry<Hip> hips;
 Registry<Hsa> hsas;
-Registry<Device> devices;  // by ordinal
 
 // ROCm has no contexts. A site's context records that HSA, not HIP, made a pin or an allocation.
 char made_by_hsa;
@@ -30,42 +19,10 @@ Outcome find_layers(const Site &site, Rocm &out) {
   const Outcome bound = bind(hsas, site.runtime, out.hsa, &ptrkind_backend_info::base_library);
   // A GPU that HIP_VISIBLE_DEVICES hides has no ordinal.
   if (bound.failed() || site.context == &made_by_hsa || site.device < 0) return bound;
-  const Outcome hip_bound = bind(hips, site.runtime, out.hip);
-  return hip_bound.status == PTRKIND_ERROR_UNAVAILABLE ? Outcome{} : hip_bound;
-}
-
-// 0 for memory that HIP does not know.
-int read_id(const Hip &hip, void *ptr, uint64_t &out) {
-  int attribute = kPointerBufferId;
-  void *slot = &out;
-  out = 0;
-  return ptr == nullptr ? 0 : hip.hipDrvPointerGetAttributes(1, &attribute, &slot, ptr);
-}
-
-// An id that lasts until the current device is reset. 0 if the device has no byte to spare.
-int identify(const Hip &hip, Device &device, uint64_t &out) {
-  const std::lock_guard<os::Mutex> lock(device.lock);
-  if (const int code = read_id(hip, device.witness, out)) return code;
-  if (out != 0 && out == device.witness_id) return 0;
-  device.witness = nullptr;
-  out = 0;
-  void *witness = nullptr;
-  if (const int code = hip.hipMalloc(&witness, 1)) return code == kOutOfMemory ? 0 : code;
-  const int code = read_id(hip, witness, out);
-  if (code != 0 || out == 0) return first_failure(code, hip.hipFree(witness));
-  device.witness = witness;
-  device.witness_id = out;
-  return 0;
-}
-
-// On the site's device, which is current.
-template <class Work>
-int with_streams(const Hip &hip, const Site &site, const Work &work) {
-  Device *device = nullptr;
-  uint64_t id = 0;
-  (void)devices.find_or_add(site.runtime, static_cast<uintptr_t>(site.device), device);
-  if (const int code = device == nullptr ? 0 : identify(hip, *device, id)) return code;
-  return work(Streams(hip.streams, site, id == 0 ? nullptr : &device->home, id));
+  const Outcome found = find_hip(site.runtime, out.hip);
+  const bool is_absent =
+      found.status == PTRKIND_ERROR_UNAVAILABLE || found.status == PTRKIND_ERROR_SHUT_DOWN;
+  return is_absent ? Outcome{} : found;
 }
 
 // Of memory that HSA has a record of, HIP may have none.
@@ -104,40 +61,74 @@ Outcome copy(const Site &site, Move &move, Ticket &ticket) {
       });
     });
   });
+  if (ticket.is_open()) note_open_copies(1);
   return is_hips || outcome.failed() ? outcome : rocm.hsa->copy(move);
 }
 
+// HIP's events keep their stream's address, and look there whenever they are asked. That spoils a
+// capture that has begun since, or reads a destroyed stream. So the mark is a callback.
 Outcome mark(const Site &given, void *stream, Ticket &ticket) {
   Hip *hip = nullptr;
-  if (const Outcome bound = bind(hips, given.runtime, hip); bound.failed()) return bound;
-  Site site{given.backend, given.runtime, hip->hipGetStreamDeviceId(stream)};
+  if (const Outcome found = find_hip(given.runtime, hip); found.failed()) return found;
+  // Most calls take this handle for an address. Through these entry points, null means the same.
+  if (os::address_of(stream) == kLegacyStream) stream = nullptr;
+  Site site{given.backend, given.runtime, given.device};
+  if (site.device < 0) site.device = hip->hipGetStreamDeviceId(stream);
   if (site.device < 0 && stream != nullptr) return {PTRKIND_ERROR_INVALID_ARGUMENT};
   if (site.device < 0) site.device = 0;  // as the thread's first call will choose
   bool is_captured = false;
-  const auto record = [&] {
-    return with_streams(*hip, site, [&](const Streams &streams) {
-      return streams.mark(stream, ticket, is_captured);
-    });
+  const auto add_mark = [&] {
+    const int code = hip->streams.is_captured(stream, is_captured);
+    return code != 0 || is_captured ? code : hip->streams.mark_by_callback(site, stream, ticket);
   };
   const Outcome outcome =
-      hip->call(site.device, record, os::address_of(stream) == kPerThreadStream);
+      hip->call(site.device, add_mark, os::address_of(stream) == kPerThreadStream);
   return is_captured ? Outcome{PTRKIND_ERROR_UNSUPPORTED} : outcome;
 }
 
 Outcome finish(Ticket &ticket, Wait wait) {
-  const Site site = ticket.site;
-  const Hip &hip = *hips.find(site.runtime);
-  return hip.call(Hip::kAnyDevice, [&] {
-    uint64_t id = 0;
-    if (ticket.home != nullptr) {
-      Device &device = *devices.find(site.runtime, static_cast<uintptr_t>(site.device));
-      const std::lock_guard<os::Mutex> lock(device.lock);
-      if (const int code = read_id(hip, device.witness, id)) return code;
-    }
-    if (id == ticket.home_id) return Streams(hip.streams, ticket).finish(ticket, wait);
+  Hip *hip = nullptr;
+  Outcome outcome = find_hip(ticket.site.runtime, hip);
+  if (hip != nullptr) {
+    outcome = hip->call(Hip::kAnyDevice,
+                        [&] { return Streams(hip->streams, ticket).finish(ticket, wait); });
+  } else {
     ticket = {};
-    return kContextDestroyed;
+    if (copies_ended_before_exit()) outcome = {};
+  }
+  if (!ticket.is_open()) note_open_copies(-1);
+  return outcome;
+}
+
+// The threads' own default streams are left out: a look at one would make it, and after the
+// thread's destructors, as in an exit handler, HIP would write its handle to freed memory.
+Outcome find_default_streams(const Site &owner, Site (&out)[2]) {
+  Rocm rocm;
+  const Outcome found = find_layers(owner, rocm);
+  if (rocm.hip != nullptr) out[0] = owner;
+  return found;
+}
+
+Outcome catch_up(const Site &site) {
+  Hip *hip = nullptr;
+  if (const Outcome found = find_hip(site.runtime, hip); found.failed()) return found;
+  return hip->call(site.device, [&] {
+    return with_streams(*hip, site, [](const Streams &streams) { return streams.catch_up(false); });
   });
+}
+
+Outcome hold(Site &site) {
+  Rocm rocm;
+  const Outcome found = find_layers(site, rocm);
+  if (rocm.hip == nullptr) return found;
+  return rocm.hip->call(site.device, [&] { return hold_device(*rocm.hip, site); });
+}
+
+Outcome check_held(const Site &site) {
+  Rocm rocm;
+  const Outcome found = find_layers(site, rocm);
+  if (rocm.hip == nullptr) return found;
+  return rocm.hip->call(Hip::kAnyDevice, [&] { return check_held_device(*rocm.hip, site); });
 }
 
 Outcome pin(Site &site, void *ptr, size_t size, Pin &out) {
@@ -156,8 +147,9 @@ Outcome pin(Site &site, void *ptr, size_t size, Pin &out) {
 
 Outcome unpin(const Site &site, void *ptr) {
   if (site.context == &made_by_hsa) return hsas.find(site.runtime)->unpin(ptr);
-  const Hip &hip = *hips.find(site.runtime);
-  const Outcome outcome = hip.call(Hip::kAnyDevice, [&] { return hip.hipHostUnregister(ptr); });
+  Hip *hip = nullptr;
+  if (find_hip(site.runtime, hip).failed()) return {};  // The process is ending.
+  const Outcome outcome = hip->call(Hip::kAnyDevice, [&] { return hip->hipHostUnregister(ptr); });
   return outcome.vendor_code == kNotRegistered ? Outcome{} : outcome;  // after a device reset
 }
 
@@ -165,7 +157,10 @@ Outcome allocate(Site &site, size_t size, void *&out) {
   Rocm rocm;
   if (const Outcome found = find_layers(site, rocm); found.failed()) return found;
   if (rocm.hip != nullptr) {
-    return rocm.hip->call(site.device, [&] { return rocm.hip->hipMalloc(&out, size); });
+    return rocm.hip->call(site.device, [&] {
+      const int code = hold_device(*rocm.hip, site);
+      return code != 0 ? code : rocm.hip->allocate(out, size);
+    });
   }
   site.context = &made_by_hsa;
   return rocm.hsa->allocate(site, size, out);
@@ -173,15 +168,16 @@ Outcome allocate(Site &site, size_t size, void *&out) {
 
 Outcome release(const Site &site, void *ptr) {
   if (site.context == &made_by_hsa) return hsas.find(site.runtime)->release(ptr);
-  const Hip &hip = *hips.find(site.runtime);
+  Hip *hip = nullptr;
+  if (find_hip(site.runtime, hip).failed()) return {};  // The process is ending.
   bool tried = false;
   const auto free_it = [&] {
     tried = true;
-    return hip.hipFree(ptr);
+    return hip->release(ptr);
   };
-  const Outcome outcome = hip.call(Hip::kAnyDevice, free_it);
+  const Outcome outcome = hip->call(Hip::kAnyDevice, free_it);
   // The caller gets no second chance.
-  if (!tried) (void)hip.call(Hip::kAnyDevice, free_it);
+  if (!tried) (void)hip->call(Hip::kAnyDevice, free_it);
   if (!tried) free_it();
   return outcome;
 }
@@ -211,7 +207,9 @@ Outcome find_address(const ptrkind_device_info &device, const ptrkind_allocation
 
 }  // namespace
 
-extern const Operations kOperations = {nullptr, copy,     mark,    finish,   pin,
-                                       unpin,   allocate, release, prefetch, find_address};
+extern const Operations kOperations = {nullptr,  copy,         mark,      finish,
+                                       pin,      unpin,        allocate,  release,
+                                       prefetch, find_address, nullptr,   find_default_streams,
+                                       catch_up, hold,         check_held};
 
 }  // namespace ptrkind::transfer::hip

@@ -57,8 +57,6 @@ using ptrkind::hip::hsa::PointerInfo;
   X(hsa_amd_vmem_get_access, (void *, int *, Handle))
 // clang-format on
 
-constexpr uintptr_t kPerThreadStream = 2;  // hipStreamPerThread
-
 PTRKIND_HIP_TRANSFER_CONSTANTS(PTRKIND_DEFINE_CONSTANT)
 PTRKIND_HSA_TRANSFER_CONSTANTS(PTRKIND_DEFINE_CONSTANT)
 

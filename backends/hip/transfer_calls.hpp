@@ -24,6 +24,16 @@ struct Hip {
     return complete;
   }
 
+  // As a Witness needs them.
+  int read_id(void *ptr, uint64_t &out) const {
+    int attribute = kPointerBufferId;
+    void *slot = &out;
+    out = 0;
+    return hipDrvPointerGetAttributes(1, &attribute, &slot, ptr);
+  }
+  int allocate(void *&out, size_t size) const { return hipMalloc(&out, size); }
+  int release(void *ptr) const { return hipFree(ptr); }
+
   static constexpr int32_t kAnyDevice = -1;
 
   // `work` gives HIP's result. Before HIP 7 every call erases the thread's last error, so while the
@@ -35,6 +45,15 @@ struct Hip {
     auto run = [&] { code = on_device(device, [&] { return streams.beside_captures(work); }); };
     if (pending == 0 || success_keeps_error || needs_this_thread || !run_on_new_thread(run)) run();
     if (pending == 0) hipGetLastError();  // Even "not ready" is stored as an error.
+    return outcome_of(code, kOutOfMemory);
+  }
+
+  // This thread's destructors have run, and HIP's thread-local state has gone with them.
+  template <class Work>
+  Outcome call_during_exit(const Work &work) const {
+    int code = kOutOfMemory;
+    auto run = [&] { code = streams.beside_captures(work); };
+    run_on_new_thread(run);
     return outcome_of(code, kOutOfMemory);
   }
 

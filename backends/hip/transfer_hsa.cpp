@@ -62,7 +62,7 @@ Outcome Hsa::copy(Move &move) const {
   if (dst == Knows::only_the_reservation || src == Knows::only_the_reservation) {
     return {PTRKIND_ERROR_UNSUPPORTED};
   }
-  if (move.lane != Lane::blocking) move.size = std::min(move.size, kChunkSize);
+  if (move.lane != Lane::blocking) move.size = std::min(move.size, kPollShare);
   return check(hsa_memory_copy(move.dst, move.src, move.size));
 }
 

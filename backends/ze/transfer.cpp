@@ -147,7 +147,8 @@ bool shares_pins(const Site &a, const Site &b) {
 }  // namespace
 
 extern const Operations kOperations = {
-    nullptr,  copy,         mark,        finish,    pin,         unpin,        allocate, release,
-    prefetch, find_address, is_reserved, can_touch, shares_pins, is_fast_link, true};
+    nullptr, copy,     mark,         finish,      pin,          unpin,   allocate,
+    release, prefetch, find_address, is_reserved, nullptr,      nullptr, nullptr,
+    nullptr, false,    can_touch,    shares_pins, is_fast_link, true};
 
 }  // namespace ptrkind::transfer::ze

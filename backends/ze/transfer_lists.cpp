@@ -1,6 +1,7 @@
 #include "ze/transfer_lists.hpp"
 
 #include <mutex>
+#include <utility>
 
 #include "ze/transfer_devices.hpp"
 
@@ -112,8 +113,16 @@ Outcome copy(const Site &site, Move &move, Ticket &ticket) {
     const int code = list != nullptr ? 0 : create_list(target, kAsynchronous, list);
     return code != 0 ? code : append(list, event);
   };
+  // A list costs far more than a chunk, so it passes from each to the next.
+  const auto append_to_own = [&](void *event) {
+    void *inherited = move.previous == nullptr ? nullptr : move.previous->stream;
+    if (inherited == nullptr) return append_to(ticket.stream, event);
+    const int code = append(inherited, event);
+    if (code == 0) std::swap(ticket.stream, move.previous->stream);
+    return code;
+  };
   return check(open(target.api(), site, target.context, target.home, ticket, [&](void *event) {
-    if (target.home == nullptr) return append_to(ticket.stream, event);
+    if (target.home == nullptr) return append_to_own(event);
     SharedList &list =
         move.lane == Lane::from_device ? target.home->from_device : target.home->to_device;
     const Lock lock(list.lock);
@@ -140,13 +149,15 @@ Outcome finish(Ticket &ticket, Wait wait) {
   return check(first_failure(code, close(*api, ticket)));
 }
 
-// Level Zero prefetches only towards a device.
+// Level Zero prefetches only towards a device. Intel's driver only notes the wish, and acts on it
+// when the list is next submitted, which the barrier brings about.
 Outcome prefetch(const Site &site, const void *ptr, size_t size, Towards towards) {
   if (towards == Towards::host) return {};
   Target target;
   if (const Outcome found = find_target(site, target); found.failed()) return found;
   return check(run_blocking(target, [&](void *list) {
-    return target.api().zeCommandListAppendMemoryPrefetch(list, ptr, size);
+    const int code = target.api().zeCommandListAppendMemoryPrefetch(list, ptr, size);
+    return code != 0 ? code : target.api().zeCommandListAppendBarrier(list, nullptr, 0, nullptr);
   }));
 }
 

@@ -5,6 +5,10 @@ target_link_libraries(copy_benchmark PRIVATE
   ${PTRKIND_PEERS_PREFIX}/lib/libucs.so ${PTRKIND_PEERS_PREFIX}/lib/libucm.so)
 target_include_directories(copy_benchmark SYSTEM PRIVATE ${PTRKIND_PEERS_PREFIX}/include)
 
+add_executable(gpu_copy_benchmark gpu_copy_benchmark.cpp)
+ptrkind_configure_target(gpu_copy_benchmark)
+target_link_libraries(gpu_copy_benchmark PRIVATE ptrkind::transfer ptrkind::testing)
+
 include(PtrkindMpich)
 if(PTRKIND_MPICH_FOUND)
   add_executable(ping_pong ping_pong.cpp)

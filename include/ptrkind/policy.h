@@ -27,12 +27,20 @@ PTRKIND_BYTE_ENUM(ptrkind_requirement) {
   PTRKIND_REQUIRE_SELF_MAPS /* no copy is allowed */
 } ptrkind_requirement;
 
+/* What a copy or view of a GPU's memory waits for first. cudaMemcpy, cudaMemset and their HIP twins
+ * can return while the default stream is still writing. */
+PTRKIND_BYTE_ENUM(ptrkind_ordering) {
+  PTRKIND_ORDERING_AUTO = 0, /* the default stream, for 0.5 s at most; a started copy, nothing */
+  PTRKIND_ORDERING_FULL,     /* the default stream and every blocking stream, however long */
+  PTRKIND_ORDERING_NONE
+} ptrkind_ordering;
+
 typedef struct ptrkind_policy {
   ptrkind_staging staging;
   ptrkind_unified_mode unified;
   ptrkind_requirement requirement;
-  bool unpinned; /* do not pin bounce buffers */
-  uint32_t reserved;
+  bool unpinned;     /* do not pin bounce buffers */
+  uint32_t ordering; /* a ptrkind_ordering */
 } ptrkind_policy;
 
 /* The zeroed policy, with the mode that PTRKIND_UNIFIED_MEMORY names. */
@@ -41,7 +49,8 @@ PTRKIND_API ptrkind_policy ptrkind_default_policy(void);
 PTRKIND_PURE bool ptrkind_detail_policy_is_valid(ptrkind_policy policy) {
   return policy.staging <= PTRKIND_STAGING_MANAGED_TOO &&
          policy.unified <= PTRKIND_UNIFIED_ZERO_COPY &&
-         policy.requirement <= PTRKIND_REQUIRE_SELF_MAPS;
+         policy.requirement <= PTRKIND_REQUIRE_SELF_MAPS &&
+         policy.ordering <= PTRKIND_ORDERING_NONE;
 }
 
 PTRKIND_PURE const char *ptrkind_staging_name(ptrkind_staging staging) {
@@ -67,6 +76,15 @@ PTRKIND_PURE const char *ptrkind_requirement_name(ptrkind_requirement requiremen
     case PTRKIND_REQUIRE_NOTHING: return "nothing";
     case PTRKIND_REQUIRE_UNIFIED_MEMORY: return "unified memory";
     case PTRKIND_REQUIRE_SELF_MAPS: return "self maps";
+  }
+  return "invalid";
+}
+
+PTRKIND_PURE const char *ptrkind_ordering_name(ptrkind_ordering ordering) {
+  switch (ordering) {
+    case PTRKIND_ORDERING_AUTO: return "auto";
+    case PTRKIND_ORDERING_FULL: return "full";
+    case PTRKIND_ORDERING_NONE: return "none";
   }
   return "invalid";
 }

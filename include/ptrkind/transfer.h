@@ -1,7 +1,8 @@
 /* Carries out the plans: copies and views. Link ptrkind-transfer. Unlike a query, these calls
  * allocate, pin, and may create a context on a device that they are asked to use. They leave the
- * thread's current context and device as they found them. Copies run on streams of their own and do
- * not wait for the caller's: finish the work that touches a buffer first, or name its stream. */
+ * thread's current context and device as they found them. Copies run on streams of their own. A
+ * blocking copy or a view first waits for the default stream, as ptrkind_ordering says: finish any
+ * other work that touches a buffer, or name its stream. */
 #ifndef PTRKIND_TRANSFER_H
 #define PTRKIND_TRANSFER_H
 
@@ -51,7 +52,8 @@ PTRKIND_API ptrkind_status ptrkind_copy_start(void *dst, const void *src, size_t
                                               const ptrkind_copy_options *options,
                                               ptrkind_request *out);
 
-/* Moves the copy on by at most a chunk, without waiting. `done` is also true after a failure. */
+/* Moves the copy on without waiting; the CPU copies 256 KiB at most. `done` is also true after a
+ * failure. */
 PTRKIND_API ptrkind_status ptrkind_copy_test(ptrkind_request *request, bool *done);
 
 PTRKIND_API ptrkind_status ptrkind_copy_wait(ptrkind_request *request);
@@ -76,7 +78,8 @@ typedef struct ptrkind_view {
     ptrkind_policy policy;
     ptrkind_use use;
     uint32_t runtime;
-    uint64_t reserved[2];
+    uint64_t life;
+    uint64_t buffer_kind;
   } internal;
 } ptrkind_view;
 

@@ -295,13 +295,17 @@ Outcome pin_bounce(const Bounce &bounce, const Site &site) {
   return outcome;
 }
 
+bool is_pinned_for(const Bounce &bounce, const Site &site) {
+  const Slot::Pinning *pin = bounce.slot == nullptr ? nullptr : find_pin(*bounce.slot, site);
+  return pin != nullptr && !pin->refused;
+}
+
 bool is_in_pinned_bounce(const void *ptr, const Site &site) {
   for (size_t index = 0, end = slots_used; index < end; ++index) {
     const uintptr_t extent = extents[index];
     const size_t size = ((extent & kSizeBits) + 1) * kSmallestClass;
     if (extent == 0 || os::address_of(ptr) - (extent & ~kSizeBits) >= size) continue;
-    const Slot::Pinning *pin = find_pin(slot_at(index), site);
-    return pin != nullptr && !pin->refused;
+    return is_pinned_for({nullptr, 0, &slot_at(index)}, site);
   }
   return false;
 }

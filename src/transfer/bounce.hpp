@@ -6,6 +6,9 @@
 
 namespace ptrkind::transfer {
 
+// The most that a blocking copy stages at a time.
+constexpr size_t kChunkSize = size_t{4} << 20;
+
 struct Slot;
 
 struct Bounce {
@@ -24,6 +27,8 @@ Outcome take_bounce(size_t size, Purpose purpose, bool unpinned, Bounce &out);
 
 // Does nothing for the CPU, or if the buffer is pinned for that site already or cannot be.
 Outcome pin_bounce(const Bounce &bounce, const Site &site);
+
+bool is_pinned_for(const Bounce &bounce, const Site &site);
 
 // Whether the caller's memory is a view's, and pinned for the site. Not every driver would tell.
 bool is_in_pinned_bounce(const void *ptr, const Site &site);

@@ -4,33 +4,32 @@
 #include <cstring>
 
 #include "transfer/runtimes.hpp"
+#include "transfer/tickets.hpp"
 
 namespace ptrkind::transfer {
-namespace {
-
-Outcome finish(Ticket &ticket, Wait wait) {
-  return ticket.is_open() ? operations_of(ticket.site.backend)->finish(ticket, wait) : Outcome{};
-}
-
-// Work that is left running could write to a freed buffer, which is worth a second try.
-Outcome close(Ticket &ticket, Wait wait) {
-  const Outcome outcome = finish(ticket, wait);
-  (void)finish(ticket, wait);
-  ticket = {};
-  return outcome;
-}
-
-}  // namespace
 
 Progress::Progress(const Buffer &dst, const Buffer &src, size_t size, const Path &path, Pace pace,
-                   bool unpinned, const Ticket &after)
+                   bool unpinned)
     : dst_(dst.data),
       src_(src.data),
       size_(size),
       path_(path),
       pace_(pace),
       unpinned_(unpinned),
-      after_(after) {}
+      reader_{path.is_staged ? path.reader : Site{}},
+      writer_{path.writer, path.writer.is_cpu()},
+      chunk_size_(path.is_memmove() ? kPollShare : size) {}
+
+template <class Visit>
+void Progress::for_each_mark(const Visit &visit) {
+  visit(marks_.named);
+  for (Ticket &ticket : marks_.defaults) visit(ticket);
+}
+
+template <class Visit>
+void Progress::for_each_chunk(const Visit &visit) {
+  for (size_t number = ended_; number < read_; ++number) visit(chunk_at(number).ticket);
+}
 
 Outcome Progress::advance(Wait wait) {
   const Outcome outcome = step(wait);
@@ -46,105 +45,169 @@ Outcome Progress::run_to_end() {
 }
 
 Outcome Progress::stop() {
-  Outcome outcome = close(after_, Wait::if_needed);
-  for (Chunk &chunk : chunks_) outcome = first_failure(outcome, close(chunk.ticket, Wait::yes));
+  Outcome outcome;
+  for_each_mark(
+      [&](Ticket &mark) { outcome = first_failure(outcome, close(mark, Wait::if_needed)); });
+  for_each_chunk(
+      [&](Ticket &ticket) { outcome = first_failure(outcome, close(ticket, Wait::yes)); });
   forget();
   return outcome;
 }
 
 void Progress::forget() {
-  after_ = {};
+  for_each_mark(drop);
   begun_ = size_;
-  in_flight_ = 0;
+  written_ = ended_ = read_;
   release();
 }
 
-Outcome Progress::check_drivers() const {
-  Outcome outcome;
-  for (const Ticket *ticket : {&after_, &chunks_[0].ticket, &chunks_[1].ticket}) {
-    if (ticket->is_open() && !outcome.failed()) outcome = check_alive(ticket->site.runtime);
-  }
-  return outcome;
+Outcome Progress::hold_sites() {
+  const Outcome outcome = hold(reader_.site);
+  return outcome.failed() ? outcome : hold(writer_.site);
 }
 
-// We wait for the caller's stream here and not in a stream of ours, where every other copy would
-// have to wait with this one.
+Outcome Progress::check_sites() {
+  Outcome result;
+  const auto check = [&](Site site) {
+    const Outcome outcome = check_held(site);
+    result = first_failure(result, outcome);
+    return is_site_gone(outcome);
+  };
+  for_each_mark([&](Ticket &mark) {
+    if (mark.is_open() && check(mark.site)) drop(mark);
+  });
+  for (const Site &site : {reader_.site, writer_.site}) {
+    if (!check(site)) continue;
+    for_each_chunk([&](Ticket &ticket) {
+      if (ticket.site.is_same_as(site)) drop(ticket);
+    });
+  }
+  if (result.failed()) (void)stop();
+  return result;
+}
+
 Outcome Progress::step(Wait wait) {
-  Outcome outcome = finish(after_, wait);
-  if (outcome.failed() || after_.is_open()) return outcome;
-  if (in_flight_ != 0 && !(wait == Wait::yes && can_begin())) outcome = end_oldest(wait);
-  return !outcome.failed() && can_begin() ? begin_chunk() : outcome;
-}
-
-bool Progress::can_begin() const { return begun_ < size_ && in_flight_ < 2; }
-
-Outcome Progress::begin_chunk() {
-  Chunk &chunk = chunks_[(oldest_ + in_flight_) % 2];
-  chunk.offset = begun_;
-  chunk.size = size_ - begun_;
   Outcome outcome;
-  if (path_.is_staged) {
-    if (chunk.bounce.data == nullptr) {
-      outcome =
-          take_bounce(std::min(chunk.size, kChunkSize), Purpose::copy, unpinned_, chunk.bounce);
-      if (!outcome.failed()) outcome = pin_bounce(chunk.bounce, path_.reader);
-      if (!outcome.failed()) outcome = pin_bounce(chunk.bounce, path_.writer);
-      if (outcome.failed()) return outcome;
-    }
-    chunk.size = std::min({chunk.size, chunk.bounce.size, kChunkSize});
-    Move read{chunk.bounce.data, src_ + begun_, chunk.size, Lane::from_device, false, true};
-    outcome = move(path_.reader, read, chunk.ticket);
+  bool is_held_up = false;
+  for_each_mark([&](Ticket &mark) {
+    if (!outcome.failed() && !is_held_up) outcome = finish(mark, wait);
+    is_held_up = is_held_up || mark.is_open();
+  });
+  if (outcome.failed() || is_held_up) return outcome;
+
+  share_ = 0;
+  const size_t old_ones = written_;
+  if (path_.is_staged && ring_.data == nullptr) outcome = take_ring();
+  if (!outcome.failed()) outcome = read_chunks();
+  if (!outcome.failed()) outcome = write_chunks(wait);
+  // Blocking here would keep the next chunk from starting.
+  const bool has_more_to_do = can_read() || written_ != read_;
+  return outcome.failed() ? outcome : end_chunks(old_ones, has_more_to_do ? Wait::no : wait);
+}
+
+Outcome Progress::take_ring() {
+  const size_t chunk = pace_ == Pace::polled ? kPollShare : kChunkSize;
+  const size_t depth = pace_ == Pace::polled ? kMostInFlight : 1;
+  Outcome outcome = take_bounce(std::min(size_, chunk * depth), Purpose::copy, unpinned_, ring_);
+  if (outcome.failed()) return outcome;
+  chunk_size_ = std::min(chunk, ring_.size);
+  depth_ = ring_.size >= size_ ? depth : std::min(depth, ring_.size / chunk_size_);
+  for (Mover *mover : {&reader_, &writer_}) {
+    if (!outcome.failed()) outcome = pin_bounce(ring_, mover->site);
+    mover->uses_cpu = mover->site.is_cpu() || !is_pinned_for(ring_, mover->site);
   }
-  chunk.is_being_read = chunk.ticket.is_open();
-  if (!outcome.failed() && !chunk.is_being_read) outcome = write(chunk);
-  begun_ += chunk.size;
-  if (chunk.ticket.is_open()) ++in_flight_;
   return outcome;
 }
 
-Outcome Progress::end_oldest(Wait wait) {
-  Chunk &chunk = chunks_[oldest_];
-  Outcome outcome = finish(chunk.ticket, wait);
-  if (!outcome.failed() && !chunk.ticket.is_open() && chunk.is_being_read) outcome = write(chunk);
-  if (chunk.ticket.is_open()) return outcome;
-  // With nothing left in flight, the next chunk takes this one's bounce buffer.
-  if (--in_flight_ != 0) oldest_ ^= 1U;
+Outcome Progress::read_chunks() {
+  // Ranges that the CPU copies may overlap.
+  const bool goes_backwards =
+      path_.is_memmove() && os::address_of(dst_) - os::address_of(src_) < size_;
+  Outcome outcome;
+  while (!outcome.failed() && can_read()) {
+    const size_t size = std::min(size_ - begun_, chunk_size_);
+    if (!can_afford(reader_, size)) break;
+    Chunk &chunk = chunk_at(read_);
+    chunk = {{}, goes_backwards ? size_ - begun_ - size : begun_, size};
+    if (path_.is_staged) {
+      Move read{place_in_ring(read_), src_ + chunk.offset, size, Lane::from_device, false, true};
+      if (read_ != written_) read.previous = &chunk_at(read_ - 1).ticket;
+      outcome = move(reader_, read, chunk.ticket);
+    }
+    begun_ += size;
+    ++read_;
+  }
   return outcome;
 }
 
-Outcome Progress::write(Chunk &chunk) {
-  chunk.is_being_read = false;
-  Move written{dst_ + chunk.offset,  path_.is_staged ? chunk.bounce.data : src_ + chunk.offset,
-               chunk.size,           path_.is_to_host ? Lane::from_device : Lane::to_device,
-               path_.dst_is_drivers, path_.src_is_drivers && !path_.is_staged};
-  const Outcome outcome = move(path_.writer, written, chunk.ticket);
-  chunk.size = written.size;
-  return outcome;
-}
-
-Outcome Progress::move(const Site &site, Move &move, Ticket &ticket) const {
-  if (pace_ == Pace::blocking) move.lane = Lane::blocking;
-  if (!site.is_cpu()) return operations_of(site.backend)->copy(site, move, ticket);
-  memmove(move.dst, move.src, move.size);
+Outcome Progress::write_chunks(Wait wait) {
+  for (; written_ != read_; wait = Wait::no) {
+    Chunk &chunk = chunk_at(written_);
+    if (!can_afford(writer_, chunk.size)) break;
+    Outcome outcome = finish(chunk.ticket, wait);
+    if (outcome.failed() || chunk.ticket.is_open()) return outcome;
+    Move write{
+        dst_ + chunk.offset,  path_.is_staged ? place_in_ring(written_) : src_ + chunk.offset,
+        chunk.size,           path_.is_to_host ? Lane::from_device : Lane::to_device,
+        path_.dst_is_drivers, path_.src_is_drivers && !path_.is_staged};
+    if (written_ != ended_) write.previous = &chunk_at(written_ - 1).ticket;
+    outcome = move(writer_, write, chunk.ticket);
+    ++written_;
+    if (outcome.failed()) return outcome;
+    begun_ -= chunk.size - write.size;  // Only a chunk that is not staged is long enough to be cut.
+  }
   return {};
 }
 
-void Progress::release() {
-  for (Chunk &chunk : chunks_) {
-    if (chunk.bounce.data != nullptr) give_back(chunk.bounce);
-    chunk = {};
+// A driver is not asked about a chunk that it was given in this very step.
+Outcome Progress::end_chunks(size_t old_ones, Wait wait) {
+  for (; ended_ != written_; ++ended_) {
+    Ticket &ticket = chunk_at(ended_).ticket;
+    const Outcome outcome = ended_ < old_ones ? finish(ticket, wait) : Outcome{};
+    if (outcome.failed() || ticket.is_open()) return outcome;
+    wait = Wait::no;
   }
+  return {};
+}
+
+Outcome Progress::move(Mover &mover, Move &move, Ticket &ticket) {
+  if (pace_ == Pace::blocking) move.lane = Lane::blocking;
+  Outcome outcome;
+  if (mover.site.is_cpu()) {
+    memmove(move.dst, move.src, move.size);
+  } else {
+    outcome = operations_of(mover.site.backend)->copy(mover.site, move, ticket);
+  }
+  mover.uses_cpu = mover.uses_cpu || !ticket.is_open();
+  if (mover.uses_cpu) share_ += move.size;
+  return outcome;
+}
+
+bool Progress::can_afford(const Mover &mover, size_t size) const {
+  return share_ == 0 || !mover.uses_cpu || share_ + size <= kPollShare;
+}
+
+char *Progress::place_in_ring(size_t number) const {
+  return static_cast<char *>(ring_.data) + number % depth_ * chunk_size_;
+}
+
+void Progress::release() {
+  if (ring_.data != nullptr) give_back(ring_);
+  ring_ = {};
 }
 
 Outcome copy_buffers(Buffer dst, Buffer src, size_t size, ptrkind_policy policy) {
   Path path;
-  const Outcome found = find_path(dst, src, size, policy, Pace::blocking, path);
-  if (found.failed()) return found;
-  if (!path.is_memmove()) {
-    return Progress(dst, src, size, path, Pace::blocking, policy.unpinned).run_to_end();
+  Outcome outcome = find_path(dst, src, size, policy, Pace::blocking, path);
+  if (outcome.failed()) return outcome;
+  if (path.is_memmove()) {
+    outcome = wait_before_direct_use(dst, src, policy);
+    if (!outcome.failed()) memmove(dst.data, src.data, size);
+    return outcome;
   }
-  memmove(dst.data, src.data, size);
-  return {};
+  outcome = wait_for_default_streams(dst, src, policy);
+  if (outcome.failed()) return outcome;
+  return Progress(dst, src, size, path, Pace::blocking, policy.unpinned).run_to_end();
 }
 
 }  // namespace ptrkind::transfer

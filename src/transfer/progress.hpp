@@ -1,19 +1,25 @@
 // A copy under way. Blocking and polled copies both run here.
+//
+// It moves in chunks, each of which is read into a bounce buffer, written, and ended, in that
+// order and oldest first. A copy that is not staged skips the reading.
 #pragma once
 
 #include "transfer/bounce.hpp"
+#include "transfer/ordering.hpp"
 #include "transfer/path.hpp"
 
 namespace ptrkind::transfer {
 
 class Progress {
  public:
-  // `after`, if open, must close before a byte moves.
   Progress(const Buffer &dst, const Buffer &src, size_t size, const Path &path, Pace pace,
-           bool unpinned, const Ticket &after = {});
+           bool unpinned);
 
-  // Ends one chunk and begins one, as far as the drivers are ready. After a failure the copy is
-  // over, and holds nothing.
+  // Those that are open must close before a byte moves.
+  Marks &marks() { return marks_; }
+
+  // Moves on as far as the drivers are ready, and the CPU's share allows. After a failure the copy
+  // is over, and holds nothing.
   Outcome advance(Wait wait);
 
   Outcome run_to_end();
@@ -21,31 +27,47 @@ class Progress {
   // Begins nothing more, and returns once no driver will touch the buffers again.
   Outcome stop();
 
-  // The same without a driver call, for a driver that cannot be entered.
+  // The same without a driver call, for a forked child.
   void forget();
 
-  // Whether every driver that has work of ours may still be entered.
-  [[nodiscard]] Outcome check_drivers() const;
+  // For a copy that outlasts a call: the first once, the second before each later call. That stops
+  // the copy if a driver, context or device of it has gone, without entering that one.
+  Outcome hold_sites();
+  Outcome check_sites();
 
-  [[nodiscard]] bool is_over() const {
-    return begun_ == size_ && in_flight_ == 0 && !after_.is_open();
-  }
+  [[nodiscard]] bool is_over() const { return begun_ == size_ && ended_ == read_; }
 
  private:
+  // Enough to keep a device busy between polls, and few enough to stay in the CPU's cache.
+  static constexpr size_t kMostInFlight = 8;
+
   struct Chunk {
-    Bounce bounce;
     Ticket ticket;
     size_t offset = 0;
     size_t size = 0;
-    bool is_being_read = false;  // into the bounce buffer
   };
 
+  // Who reads or writes.
+  struct Mover {
+    Site site;
+    bool uses_cpu = false;  // as a driver does that blocks, or has not pinned the bounce buffer
+  };
+
+  template <class Visit>
+  void for_each_mark(const Visit &visit);
+  template <class Visit>
+  void for_each_chunk(const Visit &visit);
+
   Outcome step(Wait wait);
-  [[nodiscard]] bool can_begin() const;
-  Outcome begin_chunk();
-  Outcome end_oldest(Wait wait);
-  Outcome write(Chunk &chunk);
-  Outcome move(const Site &site, Move &move, Ticket &ticket) const;
+  Outcome take_ring();
+  Outcome read_chunks();
+  Outcome write_chunks(Wait wait);
+  Outcome end_chunks(size_t old_ones, Wait wait);
+  Outcome move(Mover &mover, Move &move, Ticket &ticket);
+  [[nodiscard]] bool can_read() const { return begun_ < size_ && read_ - ended_ < depth_; }
+  [[nodiscard]] bool can_afford(const Mover &mover, size_t size) const;
+  Chunk &chunk_at(size_t number) { return chunks_[number % depth_]; }
+  [[nodiscard]] char *place_in_ring(size_t number) const;
   void release();
 
   char *dst_;
@@ -54,13 +76,20 @@ class Progress {
   Path path_;
   Pace pace_;
   bool unpinned_;
-  Ticket after_;
+  Mover reader_;
+  Mover writer_;
+  Marks marks_;
 
-  size_t begun_ = 0;
-  // While one chunk is written, the next is read.
-  Chunk chunks_[2];
-  uint8_t oldest_ = 0;
-  uint8_t in_flight_ = 0;
+  Bounce ring_;  // has a place for each chunk in flight
+  size_t chunk_size_;
+  size_t depth_ = 1;
+  Chunk chunks_[kMostInFlight];
+  size_t begun_ = 0;  // bytes
+  size_t share_ = 0;  // bytes that the CPU has copied in this step
+  // How many chunks have begun to be read, have begun to be written, and have ended.
+  size_t read_ = 0;
+  size_t written_ = 0;
+  size_t ended_ = 0;
 };
 
 // Complete on return.

@@ -50,21 +50,6 @@ __attribute__((constructor)) void watch_forks() {
   pthread_atfork([] { spares_lock.lock(); }, unlock, unlock);
 }
 
-// A stream is of the runtime that owns a buffer of its vendor, as a place is.
-Outcome mark(const ptrkind_stream &stream, Buffer &dst, Buffer &src, Ticket &out) {
-  Site site{stream.backend, 0, -1, stream.context};
-  for (Buffer *buffer : {&src, &dst}) {
-    if (site.runtime != 0 || buffer->attr.backend != stream.backend) continue;
-    if (const Outcome located = locate(*buffer); located.failed()) return located;
-    site.runtime = buffer->site.runtime;
-  }
-  const Outcome found =
-      site.runtime != 0 ? Outcome{} : find_default_runtime(stream.backend, site.runtime);
-  if (found.failed()) return found;
-  if (site.runtime == 0) return {PTRKIND_ERROR_UNAVAILABLE};
-  return operations_of(stream.backend)->mark(site, stream.handle, out);
-}
-
 bool is_valid(const ptrkind_copy_options &options) {
   const ptrkind_stream &after = options.after;
   return ptrkind_detail_policy_is_valid(options.policy) &&
@@ -83,20 +68,27 @@ __attribute__((noinline)) Outcome start(void *dst, const void *src, size_t size,
   if (!outcome.failed()) outcome = inspect(src, size, from, options.src_attr);
   if (!outcome.failed()) outcome = find_path(to, from, size, options.policy, Pace::polled, path);
   if (outcome.failed()) return outcome;
-  const bool is_ordered = options.after.backend != PTRKIND_BACKEND_HOST;
-  if (path.is_memmove() && !is_ordered) {
+  const bool has_stream = options.after.backend != PTRKIND_BACKEND_HOST;
+  const bool waits_in_full = options.policy.ordering == PTRKIND_ORDERING_FULL;
+  if (path.is_memmove() && !has_stream && !waits_in_full) {
     memmove(dst, src, size);
     return {};
   }
 
   out = take_memory();
   if (out == nullptr) return {PTRKIND_ERROR_NO_MEMORY};
-  Ticket after;
-  if (is_ordered) outcome = mark(options.after, to, from, after);
-  auto *request = new (out)
-      Request{Progress(to, from, size, path, Pace::polled, options.policy.unpinned, after)};
-  if (!outcome.failed()) return request->progress.advance(Wait::no);
-  (void)request->progress.stop();
+  auto *request = new (out) Request{{to, from, size, path, Pace::polled, options.policy.unpinned}};
+  Progress &progress = request->progress;
+  outcome = progress.hold_sites();
+  if (!outcome.failed() && has_stream) {
+    outcome = mark_named_stream(options.after, to, from, progress.marks());
+  }
+  if (!outcome.failed() && waits_in_full)
+    outcome = mark_default_streams(to, from, progress.marks());
+  const bool is_ordered = has_stream || progress.marks().defaults[0].is_open();
+  if (!outcome.failed() && path.is_memmove() && !is_ordered) return progress.run_to_end();
+  if (!outcome.failed()) return progress.advance(Wait::no);
+  (void)progress.stop();
   return outcome;
 }
 
@@ -116,9 +108,12 @@ ptrkind_status work_on(ptrkind_request *handle, const Work &work) {
   if (handle == nullptr) return PTRKIND_ERROR_INVALID_ARGUMENT;
   auto *request = static_cast<Request *>(handle->internal);
   if (request == nullptr) return handle->status;
-  if (request->forks == fork_count()) return settle(*handle, work(request->progress));
-  request->progress.forget();
-  return settle(*handle, {PTRKIND_ERROR_FORKED});
+  if (request->forks != fork_count()) {
+    request->progress.forget();
+    return settle(*handle, {PTRKIND_ERROR_FORKED});
+  }
+  const Outcome checked = request->progress.check_sites();
+  return settle(*handle, checked.failed() ? checked : work(request->progress));
 }
 
 }  // namespace
@@ -165,10 +160,5 @@ ptrkind_status ptrkind_copy_wait(ptrkind_request *request) {
 }
 
 ptrkind_status ptrkind_copy_abandon(ptrkind_request *request) {
-  return transfer::work_on(request, [](transfer::Progress &progress) {
-    // A destructor may get here after the driver's own.
-    const transfer::Outcome alive = progress.check_drivers();
-    if (ptrkind::is_driver_gone(alive.status)) progress.forget();
-    return first_failure(alive, progress.stop());
-  });
+  return transfer::work_on(request, [](transfer::Progress &progress) { return progress.stop(); });
 }

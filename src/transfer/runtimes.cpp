@@ -60,6 +60,21 @@ Outcome check_alive(uint32_t runtime) {
   return {info.failure, info.vendor_code};
 }
 
+Outcome hold(Site &site) {
+  if (site.is_cpu() || operations_of(site.backend)->hold == nullptr) return {};
+  return operations_of(site.backend)->hold(site);
+}
+
+Outcome check_held(const Site &site) {
+  if (site.is_cpu()) return {};
+  const Operations &operations = *operations_of(site.backend);
+  const auto ask = [&] { return site.life == 0 ? Outcome{} : operations.check_held(site); };
+  const Outcome early = operations.is_safe_after_shutdown ? ask() : Outcome{};
+  if (operations.is_safe_after_shutdown && !early.failed()) return early;
+  if (const Outcome alive = check_alive(site.runtime); is_driver_gone(alive.status)) return alive;
+  return early.failed() ? early : ask();
+}
+
 Outcome find_default_runtime(ptrkind_backend backend, uint32_t &out) {
   ptrkind_backend_info info;
   const ptrkind_status status = ptrkind_query_backend(backend, &info);

@@ -11,6 +11,10 @@ uint32_t fork_count();
 // OK if the driver may be entered: not after a fork or its shutdown.
 Outcome check_alive(uint32_t runtime);
 
+// As in Operations, for any site. The check covers the driver's shutdown too.
+Outcome hold(Site &site);
+Outcome check_held(const Site &site);
+
 // The one that ptrkind_query_backend describes. 0 if it is not active.
 Outcome find_default_runtime(ptrkind_backend backend, uint32_t &out);
 

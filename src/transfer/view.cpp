@@ -87,7 +87,7 @@ Outcome prefetch(Buffer &buffer, size_t size, ptrkind_place place) {
 
 Site site_of(const ptrkind_view &view) {
   return {view.internal.place.backend, view.internal.runtime, view.internal.place.device,
-          view.internal.context};
+          view.internal.context, view.internal.life};
 }
 
 Bounce bounce_of(const ptrkind_view &view) {
@@ -120,7 +120,14 @@ Outcome allocate_on_device(ptrkind_view &view) {
   Site site = site_of(view);
   const Outcome outcome = operations_of(site.backend)->allocate(site, view.size, view.data);
   view.internal.context = site.context;
+  view.internal.life = site.life;
   return outcome;
+}
+
+// Nothing queries a view's device memory, so nothing else would notice a fork.
+Outcome check_device_memory(const ptrkind_view &view) {
+  const Outcome alive = check_alive(view.internal.runtime);
+  return is_driver_gone(alive.status) ? alive : check_held(site_of(view));
 }
 
 Outcome free_own_memory(const ptrkind_view &view) {
@@ -130,9 +137,10 @@ Outcome free_own_memory(const ptrkind_view &view) {
     return {};
   }
   const Site site = site_of(view);
-  const Outcome alive = check_alive(site.runtime);
-  if (is_driver_gone(alive.status)) return alive;
-  return first_failure(alive, operations_of(site.backend)->release(site, view.data));
+  const Outcome held = check_device_memory(view);
+  // The memory went with its context, and its address may be another's by now.
+  if (is_site_gone(held)) return is_driver_gone(held.status) ? held : Outcome{};
+  return first_failure(held, operations_of(site.backend)->release(site, view.data));
 }
 
 // From the shortcuts alone, so that staging a host buffer for the host calls no driver.
@@ -164,8 +172,10 @@ Outcome fill(ptrkind_view &view) {
   if (plan.aliases || view.size == 0) {
     view.aliases = true;
     view.data = route.address;
-    return plan.prefetch ? prefetch(buffer, view.size, place) : outcome;
+    outcome = wait_before_direct_use(buffer, buffer, view.internal.policy);
+    return plan.prefetch && !outcome.failed() ? prefetch(buffer, view.size, place) : outcome;
   }
+  view.internal.buffer_kind = buffer.attr.kind;
   view.internal.runtime = route.runtime;
   outcome = is_cpu(place) ? allocate_on_host(buffer, view) : allocate_on_device(view);
   if (outcome.failed() || !plan.copy_in) return outcome;
@@ -179,10 +189,12 @@ Outcome write_back(const ptrkind_view &view, size_t size) {
   if (view.aliases || size == 0) return {};
   Buffer buffer;
   Outcome outcome = inspect(view.internal.buffer, size, buffer);
-  // Nothing queries the view's own memory, so nothing else would notice a fork.
-  if (!outcome.failed() && !is_cpu(view.internal.place)) {
-    outcome = check_alive(view.internal.runtime);
+  // Device memory that has gone with its context reads as the host's, but nothing is mapped there.
+  if (!outcome.failed() && view.internal.buffer_kind != PTRKIND_KIND_HOST &&
+      buffer.attr.kind == PTRKIND_KIND_HOST && !os::is_readable(os::address_of(buffer.data))) {
+    return {PTRKIND_ERROR_HOLE};
   }
+  if (!outcome.failed() && !is_cpu(view.internal.place)) outcome = check_device_memory(view);
   if (outcome.failed()) return outcome;
   return copy_buffers(buffer, own_memory_of(view), size, view.internal.policy);
 }
@@ -210,7 +222,7 @@ ptrkind_status ptrkind_make_available(const void *buffer, size_t size, ptrkind_p
           size,
           false,
           0,
-          {transfer::mutable_pointer(buffer), nullptr, place, policy, use, 0, {}}};
+          {transfer::mutable_pointer(buffer), nullptr, place, policy, use, 0, 0, 0}};
   const transfer::Outcome outcome = transfer::fill(*out);
   if (outcome.failed()) {
     ptrkind_view_release(out);

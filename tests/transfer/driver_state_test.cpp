@@ -39,6 +39,9 @@ class Workload {
         steps.emplace_back(
             [&, way](auto &code) { return checked_copy(way, buffer, device_, code); });
       }
+      steps.emplace_back([&](auto &code) {
+        return copy(buffer.data(), device_.data(), kSize, under(ordering::full), &code);
+      });
       steps.emplace_back([&](auto &code) { return ordered_copy(buffer, false, code); });
       steps.emplace_back([&](auto &code) { return ordered_copy(buffer, true, code); });
       for (const place at : {kCpu, gpu(vendor_, 1)}) {
@@ -328,7 +331,7 @@ TEST(CudaContext, TheApplicationsOwnIsUsedInsteadOfThePrimary) {
 // A driver that knows only a context's own memory, and two contexts that were handed over.
 class ZeContexts : public ::testing::Test {
  protected:
-  static void *allocate_in_new_context() {
+  static void *allocate_in_new_context(std::size_t size = kSize) {
     struct Descriptor {
       int stype;
       const void *next = nullptr;
@@ -340,7 +343,7 @@ class ZeContexts : public ::testing::Test {
     void *context = nullptr;
     void *memory = nullptr;
     driver.check("zeContextCreate", driver.driver_handle(0), &context_desc, &context);
-    driver.check("zeMemAllocDevice", context, &device_desc, kSize, 0, driver.device_handle(0),
+    driver.check("zeMemAllocDevice", context, &device_desc, size, 0, driver.device_handle(0),
                  &memory);
     EXPECT_EQ(ptrkind_add_ze_context(driver.driver_handle(0), context), PTRKIND_OK);
     return memory;
@@ -362,6 +365,19 @@ TEST_F(ZeContexts, MemoryOfTwoContextsIsStagedAndNoListIsKept) {
   EXPECT_EQ(peek(dst, kSize), pattern(kSize, 2));
   EXPECT_EQ(meter.read().copies, 4U);
   EXPECT_EQ(meter.read().resources_live, 0U);
+}
+
+TEST_F(ZeContexts, AllChunksOfAPolledCopyShareOneList) {
+  PTRKIND_IN_FRESH_PROCESS();
+  constexpr std::size_t kLarge = 5 * kMiB;
+  void *device = allocate_in_new_context(kLarge);
+  Bytes host = pattern(kLarge, 1);
+  const Fault third_list(Vendor::ze, "zeCommandListCreateImmediate", 3);
+  ASSERT_EQ(copy_by(Way::polled, device, host.data(), kLarge), status::ok);
+  host.assign(kLarge, 0);
+  ASSERT_EQ(copy_by(Way::waited_for, host.data(), device, kLarge), status::ok);
+  EXPECT_TRUE(host == pattern(kLarge, 1));
+  EXPECT_EQ(counters(Vendor::ze).resources_live, 0U);
 }
 
 TEST_F(ZeContexts, AViewsOwnMemoryNeverReadsAsHost) {

@@ -7,7 +7,8 @@
 namespace ptrkind::testing {
 namespace {
 
-constexpr std::size_t kChunk = 4 * kMiB;
+constexpr std::size_t kChunk = 256 << 10;
+constexpr std::size_t kChunksInFlight = 8;
 
 using Request = VendorTest;
 
@@ -18,41 +19,60 @@ std::size_t chunks_arrived(const Buffer &dst) {
   return count;
 }
 
-TEST_P(Request, AStagedCopyMovesOnByAChunkAtEachPoll) {
+// The CPU writes the destination in the first case, and reads the source in the second.
+TEST_P(Request, APollGivesTheCpuAQuarterMebibyteAtMost) {
   PTRKIND_IN_FRESH_PROCESS();
-  constexpr std::size_t kChunks = 5;
+  constexpr std::size_t kChunks = 21;
   const Buffer device = buffer(Memory::device, (kChunks - 1) * kChunk + 5);
   const Buffer host = buffer(Memory::mapped, device.size());
-  const Buffer foreign(other_than(vendor()), Memory::device, device.size());
-  const Bytes bytes(device.size(), 1);
-  poke(host.data(), bytes);
-  for (const auto &[dst, src] :
-       {std::pair{&device, &host}, std::pair{&foreign, &device}, std::pair{&host, &device}}) {
-    poke(dst->data(), Bytes(dst->size(), 0));
-    auto started = copy_start(dst->data(), src->data(), src->size());
-    EXPECT_LE(chunks_arrived(*dst), 1U);
-    std::size_t polls = 0;
-    for (bool done = false; !done; ++polls) {
-      ASSERT_LT(polls, 6 * kChunks);
-      const result<bool> tested = started->test();
-      ASSERT_EQ(tested.status, status::ok);
-      ASSERT_LE(chunks_arrived(*dst), polls + 2);
-      done = tested.value;
+  policy unpinned;
+  unpinned.unpinned = true;
+  for (const policy rules : {policy{}, unpinned}) {
+    poke(device.data(), Bytes(device.size(), 1));
+    poke(host.data(), Bytes(host.size(), 0));
+    auto started = copy_start(host.data(), device.data(), host.size(), {rules});
+    std::size_t arrived = 0;
+    for (std::size_t polls = 0; arrived < kChunks; ++polls) {
+      ASSERT_LT(polls, 4 * kChunks);
+      ASSERT_LE(chunks_arrived(host), arrived + 1 + (arrived + 2 == kChunks ? 1 : 0));
+      arrived = chunks_arrived(host);
+      ASSERT_TRUE(started->test());
     }
-    EXPECT_GE(polls, kChunks - 1);
-    EXPECT_TRUE(peek(dst->data(), dst->size()) == bytes);
+    EXPECT_EQ(poll_to_end(started.value), status::ok);
+
+    // Each poll finds other bytes in the source, so the result tells which one read a chunk.
+    std::uint8_t poll = 0;
+    poke(host.data(), Bytes(host.size(), poll));
+    started = copy_start(device.data(), host.data(), host.size(), {rules});
+    do poke(host.data(), Bytes(host.size(), ++poll));
+    while (!started->test().value);
+    for (std::size_t at = kChunk; at + kChunk <= device.size(); at += kChunk) {
+      EXPECT_LT(peek(device.at(at - 1), 1)[0], peek(device.at(at), 1)[0]) << at;
+    }
   }
+}
+
+TEST_P(Request, TheDeviceHasSeveralChunksFromTheStart) {
+  PTRKIND_IN_FRESH_PROCESS();
+  const Buffer device = buffer(Memory::device, 3 * kChunksInFlight * kChunk);
+  const Buffer host = buffer(Memory::mapped, device.size());
+  auto started = copy_start(host.data(), device.data(), host.size());
+  // HSA's copy blocks, so it is the CPU's share.
+  EXPECT_EQ(counters(vendor()).copies, vendor() == Vendor::hsa ? 1 : kChunksInFlight);
+  EXPECT_EQ(started->wait(), status::ok);
 }
 
 TEST_P(Request, ChunksArriveInTheirPlaces) {
   PTRKIND_IN_FRESH_PROCESS();
-  const Buffer device = buffer(Memory::device, 3 * kChunk + 5);
-  const Buffer host = buffer(Memory::mapped, device.size());
-  const Buffer foreign(other_than(vendor()), Memory::device, device.size());
-  for (const Way way : {Way::polled, Way::waited_for}) {
-    EXPECT_TRUE(copies(device, host, {}, way));
-    EXPECT_TRUE(copies(host, device, {}, way));
-    EXPECT_TRUE(copies(foreign, device, {}, way));
+  for (const std::size_t size : {kChunk + 5, 2 * kChunksInFlight * kChunk + kChunk + 5}) {
+    const Buffer device = buffer(Memory::device, size);
+    const Buffer others[] = {buffer(Memory::mapped, size),
+                             buffer(Memory::pinned, size),
+                             {other_than(vendor()), Memory::device, size}};
+    for (const Buffer &other : others) {
+      EXPECT_TRUE(copies_every_way(device, other));
+      EXPECT_TRUE(copies_every_way(other, device));
+    }
   }
 }
 
@@ -90,7 +110,7 @@ TEST_P(Request, MayEndOnAnotherThreadWhileOthersCopy) {
 
 TEST_P(Request, OneThatIsAbandonedAtAnyPointLeaksAndWritesNothingMore) {
   PTRKIND_IN_FRESH_PROCESS();
-  const Buffer src = buffer(Memory::device, 2 * kChunk + 5);
+  const Buffer src = buffer(Memory::device, (kChunksInFlight + 2) * kChunk + 5);
   const Buffer dst(other_than(vendor()), Memory::device, src.size());
   ASSERT_TRUE(copies(dst, src, {}, Way::polled));
   ASSERT_TRUE(copies(dst, src, {}, Way::waited_for));

@@ -7,8 +7,15 @@
 
 namespace ptrkind::testing {
 
-// A blocking stream, or an asynchronous immediate list. It lasts as long as the process. HSA has
-// none.
+// The special handles of CUDA and HIP.
+inline void *const kLegacyStream = pointer_to(1);
+inline void *const kPerThreadStream = pointer_to(2);
+
+// Long enough for a copy that does not wait to end, and far below the default policy's limit.
+constexpr std::chrono::milliseconds kAMoment{50};
+
+// A blocking stream, or an asynchronous immediate list. Unless destroyed, it lasts as long as the
+// process. HSA has none.
 class Stream {
  public:
   explicit Stream(Vendor vendor) : driver_(Driver::start(vendor)) {
@@ -40,6 +47,10 @@ class Stream {
     } else {
       check("MemcpyAsync", dst.data(), src.data(), src.size(), handle_);
     }
+  }
+
+  void destroy() const {
+    check(is_hip(driver_.vendor()) ? "StreamDestroy" : "StreamDestroy_v2", handle_);
   }
 
   // In the global mode, which concerns every thread.

@@ -1,8 +1,10 @@
-// Our streams beside the application's: neither waits for the other, and ours end with their
+// Our streams beside the application's: neither is stuck behind the other, and ours end with their
 // context.
 #include "transfer/stream.hpp"
 
+#include <cstring>
 #include <future>
+#include <memory>
 #include <optional>
 
 #include "query/reservation.hpp"
@@ -12,7 +14,7 @@ namespace {
 
 using BesideAStream = VendorTest;
 
-TEST_P(BesideAStream, NoCopyWaitsForTheApplicationsWork) {
+TEST_P(BesideAStream, EveryCopyEndsWhileTheApplicationsWorkWaitsForIt) {
   PTRKIND_IN_FRESH_PROCESS();
   const Buffer device = buffer(Memory::device);
   const Buffer others[] = {buffer(Memory::device),
@@ -56,6 +58,29 @@ TEST_P(BesideAStream, ACopyThatNamesItComesAfterItsWorkAndHoldsUpNoOther) {
     busy.end();
     EXPECT_EQ(poll_to_end(ordered.value), status::ok);
     EXPECT_THAT(host, HoldsPattern(1));
+  }
+}
+
+TEST_P(BesideAStream, TheCpuCopiesAfterItInSharesEvenIfTheRangesOverlap) {
+  PTRKIND_IN_FRESH_PROCESS();
+  constexpr std::size_t kShift = 100;
+  const Stream stream(vendor());
+  for (const bool is_upwards : {false, true}) {
+    Bytes bytes = pattern(kMiB + kShift, 1);
+    Bytes expected = bytes;
+    const std::size_t from = is_upwards ? 0 : kShift;
+    memmove(&expected[kShift - from], &expected[from], kMiB);
+    const Busy busy(vendor(), stream.handle());
+    auto started = copy_start(&bytes[kShift - from], &bytes[from], kMiB, {{}, stream.named()});
+    busy.end();
+    int working_polls = 0;
+    for (bool done = false; !done;) {
+      const Bytes before = bytes;
+      done = started->test().value;
+      working_polls += bytes != before ? 1 : 0;
+    }
+    EXPECT_EQ(working_polls, 4);
+    EXPECT_TRUE(bytes == expected);
   }
 }
 
@@ -112,6 +137,18 @@ TEST_P(CudaLikeStream, ACaptureOnThisThreadOrAnotherIsLeftIntact) {
       is_hip(vendor()) ? "hipThreadExchangeStreamCaptureMode" : "cuThreadExchangeStreamCaptureMode",
       &mode);
   EXPECT_EQ(mode, 0);
+}
+
+TEST_P(CudaLikeStream, TheDefaultOneIsRefusedWhileABlockingOneIsCaptured) {
+  PTRKIND_IN_FRESH_PROCESS();
+  const Buffer device = buffer(Memory::device);
+  Bytes host(kSize);
+  if (vendor() == Vendor::cuda) driver().check("cuCtxSetCurrent", driver().context(0));
+  const Stream stream(vendor());
+  stream.begin_capture();
+  EXPECT_EQ(copy_start(host.data(), device.data(), kSize, {{}, {from_c(backend())}}).status,
+            status::unsupported);
+  EXPECT_NO_THROW(stream.end_capture());
 }
 
 TEST_P(CudaLikeStream, OursAreDroppedWithAReset) {
@@ -208,6 +245,129 @@ TEST(CudaStreams, AreNotKeptByADriverWithoutContextIds) {
   const OwnContext context;
   expect_copies(context.allocate(), host.data());
   EXPECT_EQ(counters(Vendor::cuda).resources_live, 0U);
+}
+
+// Fails if the driver is given a context's handle in the meantime.
+template <class Work>
+void expect_no_context_is_passed(const Work &make_work) {
+  for (const char *function : {"cuCtxPushCurrent_v2", "cuCtxGetId"}) {
+    const auto work = make_work();
+    const Fault passing(Vendor::cuda, function);
+    work();
+    EXPECT_FALSE(passing.struck()) << function;
+  }
+}
+
+// With and without context ids.
+class DestroyedContext : public ::testing::TestWithParam<std::string> {
+ protected:
+  static void choose_release() {
+    ASSERT_TRUE(GetParam() == "current" || ptrkind_emulator_set_release("cuda-11.0"));
+  }
+};
+
+TEST_P(DestroyedContext, IsNeverPassedToTheDriverByARequest) {
+  PTRKIND_IN_FRESH_PROCESS();
+  choose_release();
+  Bytes host(kSize);
+  for (const Way way : kEveryWay) {
+    expect_no_context_is_passed([&] {
+      auto started = std::make_shared<request>([&] {
+        const OwnContext context;
+        return copy_start(host.data(), context.allocate(), kSize).value;
+      }());
+      return [=] {
+        EXPECT_EQ(way == Way::blocking ? started->abandon() : end_by(way, *started),
+                  status::driver_failed);
+        EXPECT_EQ(started->vendor_code(), 709);
+      };
+    });
+  }
+}
+
+TEST_P(DestroyedContext, IsNeverPassedToTheDriverByACopyThatComesAfterItsStream) {
+  PTRKIND_IN_FRESH_PROCESS();
+  choose_release();
+  Bytes host(2);
+  expect_no_context_is_passed([&] {
+    const OwnContext context;
+    auto started = std::make_shared<request>(
+        copy_start(host.data(), &host[1], 1, {{}, {backend::cuda}}).value);
+    return [=] { EXPECT_EQ(started->wait(), status::driver_failed); };
+  });
+}
+
+TEST_P(DestroyedContext, IsNeverPassedToTheDriverByAView) {
+  PTRKIND_IN_FRESH_PROCESS();
+  choose_release();
+  Bytes host(kSize);
+  expect_no_context_is_passed([&] {
+    const OwnContext context;
+    auto made = std::make_shared<view>(
+        make_available(host.data(), kSize, gpu(Vendor::cuda), use::write).value);
+    return [=] {
+      EXPECT_EQ(made->write_back(), status::driver_failed);
+      EXPECT_EQ(made->reset(), status::ok);
+    };
+  });
+}
+
+TEST_P(DestroyedContext, IsNotMistakenForItsHeir) {
+  PTRKIND_IN_FRESH_PROCESS();
+  choose_release();
+  Bytes host(kSize);
+  std::optional<OwnContext> context(std::in_place);
+  auto on_device = make_available(host.data(), kSize, gpu(Vendor::cuda), use::write);
+  auto started = copy_start(host.data(), context->allocate(), kSize);
+  context.emplace();
+  void *memory = context->allocate();
+  expect_copies(memory, host.data());
+  EXPECT_EQ(started->wait(), status::driver_failed);
+  const Meter meter(Vendor::cuda);
+  EXPECT_EQ(on_device->reset(), status::ok);
+  EXPECT_EQ(meter.read().allocations_live, 0U);
+}
+
+TEST_P(DestroyedContext, TakesTheBufferOfAViewOnTheHostWithIt) {
+  PTRKIND_IN_FRESH_PROCESS();
+  choose_release();
+  auto on_host = make_available(OwnContext().allocate(), kSize, kCpu, use::read_write);
+  ASSERT_EQ(on_host.status, status::ok);
+  EXPECT_NE(on_host->write_back(), status::ok);
+}
+
+INSTANTIATE_TEST_SUITE_P(, DestroyedContext, ::testing::Values("current", "old"),
+                         [](const auto &each) { return each.param; });
+
+TEST(GreenContext, HoldsNothingOfOursAndMayEndBeforeARequestOrView) {
+  PTRKIND_IN_FRESH_PROCESS();
+  Driver &cuda = Driver::start(Vendor::cuda);
+  const Buffer pool = filled({Vendor::cuda, Memory::device_pool}, 1);
+  Bytes host(kSize);
+  std::uint64_t kept = 0;
+  for (int round = 0; round < 3; ++round) {
+    constexpr int kProcessors = 1;
+    constexpr int kDefaultStream = 1;
+    alignas(8) char processors[144];
+    void *handle = nullptr;
+    void *green = nullptr;
+    cuda.check("cuDeviceGetDevResource", 0, &processors, kProcessors);
+    cuda.check("cuDevResourceGenerateDesc", &handle, &processors, 1);
+    cuda.check("cuGreenCtxCreate", &green, handle, 0, kDefaultStream);
+    cuda.check("cuCtxFromGreenCtx", &handle, green);
+    cuda.check("cuCtxSetCurrent", handle);
+    expect_copies(host.data(), pool.data());
+    auto on_device = make_available(host.data(), kSize, gpu(Vendor::cuda), use::read_write);
+    auto started = copy_start(host.data(), pool.data(), kSize, {{}, {backend::cuda}});
+    cuda.check("cuCtxSetCurrent", nullptr);
+    cuda.check("cuGreenCtxDestroy", green);
+
+    EXPECT_EQ(started->wait(), status::ok);
+    EXPECT_EQ(on_device->write_back(), status::ok);
+    EXPECT_EQ(on_device->reset(), status::ok);
+    if (round == 0) kept = counters(Vendor::cuda).resources_live;
+    EXPECT_EQ(counters(Vendor::cuda).resources_live, kept);
+  }
 }
 
 TEST(CudaPrimary, SleepsOnWhileAnActiveContextCanCopy) {

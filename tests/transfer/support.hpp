@@ -70,11 +70,21 @@ inline status poll_to_end(request &copying, int *polls = nullptr) {
   return status::limit;
 }
 
+inline status end_by(Way way, request &copying) {
+  return way == Way::polled ? poll_to_end(copying) : copying.wait();
+}
+
+inline policy under(ordering order) {
+  policy rules;
+  rules.ordering = order;
+  return rules;
+}
+
 inline status copy_by(Way way, void *dst, const void *src, std::size_t size, policy rules = {},
                       std::int32_t *code = nullptr) {
   if (way == Way::blocking) return copy(dst, src, size, rules, code);
   auto started = copy_start(dst, src, size, {rules});
-  const status ended = way == Way::polled ? poll_to_end(started.value) : started->wait();
+  const status ended = end_by(way, started.value);
   EXPECT_TRUE(started || ended == started.status);
   if (code != nullptr) *code = started->vendor_code();
   return ended;

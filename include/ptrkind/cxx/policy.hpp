@@ -18,19 +18,24 @@ PTRKIND_DETAIL_BRIDGE_ENUM(unified_mode)
 enum class requirement : std::uint8_t { nothing, unified_memory, self_maps };
 PTRKIND_DETAIL_BRIDGE_ENUM(requirement)
 
+enum class ordering : std::uint8_t { automatic, full, none };
+PTRKIND_DETAIL_BRIDGE_ENUM(ordering)
+
 struct policy {
   ptrkind::staging staging = ptrkind::staging::inaccessible;
   unified_mode unified = unified_mode::automatic;
   ptrkind::requirement requirement = ptrkind::requirement::nothing;
   bool unpinned = false;
+  ptrkind::ordering ordering = ptrkind::ordering::automatic;
 
   constexpr operator ptrkind_policy() const noexcept {
-    return {to_c(staging), to_c(unified), to_c(requirement), unpinned, 0};
+    return {to_c(staging), to_c(unified), to_c(requirement), unpinned, to_c(ordering)};
   }
 };
 
 [[nodiscard]] constexpr policy from_c(ptrkind_policy c) noexcept {
-  return {from_c(c.staging), from_c(c.unified), from_c(c.requirement), c.unpinned};
+  return {from_c(c.staging), from_c(c.unified), from_c(c.requirement), c.unpinned,
+          static_cast<ordering>(c.ordering)};
 }
 
 [[nodiscard]] inline policy default_policy() noexcept { return from_c(ptrkind_default_policy()); }

@@ -82,6 +82,14 @@ int check_wait(Driver driver) {
                      driver == kHip && is_rocm(60, 60) ? kModeGlobal : thread_modes[driver]);
 }
 
+// HIP counts those of every device.
+bool blocks_legacy_stream(const Capture &capture, const Queue &legacy) {
+  return std::any_of(capture.members.begin(), capture.members.end(), [&](const Member &member) {
+    return member.queue.kind == Queue::Kind::kBlocking && member.queue.driver == legacy.driver &&
+           (legacy.driver == kHip || member.queue.context == legacy.context);
+  });
+}
+
 bool has_joined_all(const Capture &capture) {
   auto seen = capture.members.front().point.progress;
   return std::all_of(capture.members.begin(), capture.members.end(), [&](const Member &member) {
@@ -120,6 +128,11 @@ int end_capture(const Queue &queue, Resource **graph) {
 }
 
 int capture_status(const Queue &queue, int *status) {
+  const auto blocks = [&](const Capture &each) { return blocks_legacy_stream(each, queue); };
+  if (queue.kind == Queue::Kind::kLegacy && !is_first_hip(queue.driver) &&
+      std::any_of(captures().begin(), captures().end(), blocks)) {
+    return kCaptureImplicit;
+  }
   const Capture *capture = find_member(queue).first;
   if (capture == nullptr) return put(status, 0);
   return put(status, capture->is_spoilt ? kCaptureSpoilt : kCaptureActive);
@@ -169,9 +182,7 @@ int check_unsafe_call(Driver driver) { return check_modes(driver, thread_modes[d
 int check_submission(const Queue &queue) {
   if (queue.kind != Queue::Kind::kLegacy || queue.driver != kCuda) return kSuccess;
   return refuse_if_any(kCuda, kCaptureImplicit, [&](const Capture &capture) {
-    return std::any_of(capture.members.begin(), capture.members.end(), [&](const Member &member) {
-      return member.queue.kind == Queue::Kind::kBlocking && member.queue.context == queue.context;
-    });
+    return blocks_legacy_stream(capture, queue);
   });
 }
 

@@ -1,4 +1,7 @@
 // The events of streams.hpp.
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
 #include <utility>
 
 #include "testing/emulator/core/streams.hpp"
@@ -11,7 +14,27 @@ struct Event {
   Ticket ticket = 0;
   std::shared_ptr<Clock::time_point> time;  // null: never recorded
   CapturePoint point;
+  std::optional<Queue> stream;  // of HIP 6, which keeps it, unless it is a default one
 };
+
+bool stream_exists(const Queue &queue) {
+  const std::vector<Resource *> streams = resources_of(queue.driver, Type::kStream);
+  return std::any_of(streams.begin(), streams.end(),
+                     [&](const Resource *stream) { return stream->serial == queue.id; });
+}
+
+// HIP 6 looks at the stream as it is now, not as it was at the record.
+int check_wait_for(Driver driver, const Event &event, bool blocks) {
+  if (event.stream && is_rocm(63) && !stream_exists(*event.stream)) {
+    (void)std::fputs("ptrkind emulator: HIP read the destroyed stream of an event\n", stderr);
+    std::abort();
+  }
+  if (event.stream && is_capturing(*event.stream) && (blocks || is_rocm(63))) {
+    const int refusal = check_stream_wait(*event.stream);
+    return blocks ? refusal : kCapturedEvent;
+  }
+  return check_event_wait(driver, event.point, blocks);
+}
 
 Event *find_event(Driver driver, Resource *handle) {
   return is_live(driver, Type::kEvent, handle) ? &detail_of<Event>(handle) : nullptr;
@@ -65,7 +88,9 @@ int record_event(Resource *event, const Queue &queue) {
   if (state == nullptr || event->context_serial != queue.context) return kInvalidHandle;
   if (const int error = check_submission(queue)) return error;
   state->point = capture_point(queue);
+  state->stream.reset();
   if (is_capturing(queue)) return kSuccess;
+  if (queue.driver == kHip && is_rocm(60, 64) && stream_exists(queue)) state->stream = queue;
   state->time = std::make_shared<Clock::time_point>();
   Work work;
   work.action = [time = state->time] { *time = Clock::now(); };
@@ -92,7 +117,7 @@ int wait_for_event_on(const Queue &queue, Resource *event) {
 int synchronize_event(Driver driver, Resource *event) {
   const Event *state = find_event(driver, event);
   if (state == nullptr) return kInvalidHandle;
-  if (const int error = check_event_wait(driver, state->point, true)) return error;
+  if (const int error = check_wait_for(driver, *state, true)) return error;
   const Signal completion = shared_completion(*event);
   if (const int error = wait_unless_in_callback(driver, {state->ticket})) return error;
   wait_for(completion, Clock::time_point::max());
@@ -102,7 +127,7 @@ int synchronize_event(Driver driver, Resource *event) {
 int query_event(Driver driver, Resource *event) {
   const Event *state = find_event(driver, event);
   if (state == nullptr) return kInvalidHandle;
-  if (const int error = check_event_wait(driver, state->point, false)) return error;
+  if (const int error = check_wait_for(driver, *state, false)) return error;
   return poll({state->ticket}) && shared_completion(*event).is_up() ? kSuccess : kNotReady;
 }
 

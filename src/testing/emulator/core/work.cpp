@@ -25,7 +25,14 @@ struct Task {
   bool has_thread = false;
 };
 
+struct HeldMemory {
+  uintptr_t base;
+  size_t size;
+  Signal until;
+};
+
 struct Schedule {
+  std::vector<HeldMemory> held;
   std::map<Ticket, Task> unfinished;
   std::map<QueueKey, Ticket> tails;  // of the queues that are busy
   std::set<Ticket> wanted;
@@ -153,6 +160,11 @@ void hasten(Tickets tickets) {
   advance();
 }
 
+bool touches(const Work &work, uintptr_t base, size_t size) {
+  return std::any_of(std::begin(work.touches), std::end(work.touches),
+                     [&](uintptr_t address) { return address - base < size; });
+}
+
 bool other_processes_see(const Queue &queue, const Work &work) {
   return work.raises.is_shared || work.awaits.is_shared ||
          std::any_of(std::begin(work.touches), std::end(work.touches), [&](uintptr_t address) {
@@ -184,6 +196,9 @@ Ticket submit(const Queue &queue, Work work, Ticket also_after) {
     ++counters_of(queue.driver).copies;
     ++counters_of(queue.driver).copies_pending;
   }
+  for (const HeldMemory &held : schedule().held) {
+    if (!held.until.is_up() && touches(work, held.base, held.size)) work.awaits = held.until;
+  }
   const bool is_urgent = work.is_host_function || other_processes_see(queue, work);
   const Start start = is_urgent ? Start::kAtOnce : work.start;
   const Ticket ticket = ++schedule().last;
@@ -214,10 +229,8 @@ Tickets unfinished_raisers(const Signal &signal) {
 }
 
 Tickets left_by_blocking_calls(uintptr_t base, size_t size) {
-  const auto is_inside = [&](uintptr_t address) { return address - base < size; };
   return tasks_where([&](const Task &task) {
-    return task.work.outlasts_blocking_call &&
-           std::any_of(std::begin(task.work.touches), std::end(task.work.touches), is_inside);
+    return task.work.outlasts_blocking_call && touches(task.work, base, size);
   });
 }
 
@@ -258,6 +271,10 @@ bool wait_for(const Signal &signal, Clock::time_point deadline) {
 void hasten_all(Driver driver) {
   hasten(tasks_where(
       [&](const Task &task) { return vendor_of(task.queue.driver) == vendor_of(driver); }));
+}
+
+void hold_work_on(uintptr_t base, size_t size, const Signal &signal) {
+  schedule().held.push_back({base, size, signal});
 }
 
 void lower(const Signal &signal) {

@@ -75,6 +75,9 @@ bool wait_for(const Signal &signal, Clock::time_point deadline);
 // Runs all of a vendor's work, now or as soon as it can. Never blocks.
 void hasten_all(Driver driver);
 
+// Until the signal is up, work that is submitted for this memory waits, and so does its queue.
+void hold_work_on(uintptr_t base, size_t size, const Signal &signal);
+
 // On the host's behalf.
 void raise(const Signal &signal);
 void lower(const Signal &signal);

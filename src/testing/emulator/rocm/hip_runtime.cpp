@@ -119,6 +119,9 @@ int hipPeekAtLastError() { return read_last_error(__func__, false); }
 int hipGetStreamDeviceId(Resource *stream) {
   if (stream == nullptr) return has_device ? current_ordinal : -1;
   const Lock lock;
+  constexpr uintptr_t kLegacyStream = 1;  // from 6.3, where this call takes it for an address
+  if (to_address(stream) == kLegacyStream && is_rocm(63)) std::abort();
+  if (to_address(stream) != kLegacyStream && is_default_stream(stream)) return current_ordinal;
   return find_resource(kHip, Type::kStream, stream) == nullptr ? -1
                                                                : ordinal_of(kHip, stream->device);
 }

@@ -11,7 +11,7 @@ namespace {
 using Commands = std::vector<Work>;
 
 struct Recording {
-  Commands commands;
+  Commands commands;  // of an immediate list, what goes with its next submission
   bool is_closed = false;
 };
 
@@ -95,11 +95,10 @@ int append(const char *function, Resource *list, Events events, Add add) {
     if (events.signal != nullptr && !is_live(Type::kEvent, events.signal)) return kInvalidSignal;
     if (const int error = add(commands)) return error;
     if (events.signal != nullptr) commands.emplace_back().raises = signal_of(events.signal);
-    if (is_immediate(list)) return execute(*list, std::move(commands));
     Recording &recording = detail_of<Recording>(list);
-    if (recording.is_closed) return kInvalidArgument;
+    if (recording.is_closed && !is_immediate(list)) return kInvalidArgument;
     recording.commands.insert(recording.commands.end(), commands.begin(), commands.end());
-    return kSuccess;
+    return is_immediate(list) ? execute(*list, std::exchange(recording.commands, {})) : kSuccess;
   });
 }
 
@@ -256,7 +255,9 @@ int zeCommandListAppendMemoryFill(Resource *list, uintptr_t dst, const void *pat
 int zeCommandListAppendMemoryPrefetch(Resource *list, const void *ptr, size_t size) {
   return list_call(__func__, list, [&] {
     if (!list_can_use(*list, to_address(ptr), size)) return kInvalidArgument;
-    ++counters_of(kZe).prefetches;
+    // Intel's driver submits nothing for it, even on an immediate list.
+    Work &prefetch = detail_of<Recording>(list).commands.emplace_back();
+    prefetch.action = [] { ++counters_of(kZe).prefetches; };
     return kSuccess;
   });
 }

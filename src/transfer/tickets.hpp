@@ -1,0 +1,28 @@
+// The ways in which a ticket ends. Each does nothing to one that is closed.
+#pragma once
+
+#include "transfer_polling.hpp"
+
+namespace ptrkind::transfer {
+
+inline Outcome finish(Ticket &ticket, Wait wait) {
+  if (ticket.is_callback) CallbackMark::finish(ticket, wait);
+  if (ticket.is_callback || !ticket.is_open()) return {};
+  return operations_of(ticket.site.backend)->finish(ticket, wait);
+}
+
+// Work that is left running could write to a freed buffer, which is worth a second try.
+inline Outcome close(Ticket &ticket, Wait wait) {
+  const Outcome outcome = finish(ticket, wait);
+  (void)finish(ticket, wait);
+  ticket = {};
+  return outcome;
+}
+
+// With no driver call, for a site that has gone.
+inline void drop(Ticket &ticket) {
+  if (ticket.is_callback) CallbackMark::finish(ticket, Wait::if_needed);
+  ticket = {};
+}
+
+}  // namespace ptrkind::transfer
