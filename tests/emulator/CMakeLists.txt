@@ -8,8 +8,8 @@ add_custom_target(update-entry-points COMMAND ${list_entry_points} -DUPDATE=ON -
 add_dependencies(update-entry-points ptrkind-emulators)
 
 # Those that are missing make other tests skip.
-foreach(library ${PTRKIND_REAL_CUDA}/../lib64/libcudart.so.13 ${PTRKIND_REAL_HIP5_RUNTIME}
-        ${PTRKIND_REAL_HIP6_RUNTIME} ${PTRKIND_REAL_ZE_LOADER}
+foreach(library ${PTRKIND_REAL_CUDA}/../lib64/libcudart.so.13 ${PTRKIND_REAL_CUDA_DRIVER}
+        ${PTRKIND_REAL_HIP5_RUNTIME} ${PTRKIND_REAL_HIP6_RUNTIME} ${PTRKIND_REAL_ZE_LOADER}
         ${PTRKIND_DEPS_DIR}/rocm-6.3/lib/libhsa-runtime64.so.1)
   if(EXISTS ${library} AND NOT CMAKE_CROSSCOMPILING)
     list(APPEND originals ${library})

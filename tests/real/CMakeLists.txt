@@ -19,6 +19,7 @@ set(PTRKIND_USER_ZE "" CACHE PATH "The folder of a recent ze_ddi.h")
 
 find_file(PTRKIND_REAL_CUDA_STUB libcuda.so ${only_there}
   PATHS ${PTRKIND_REAL_CUDA}/.. PATH_SUFFIXES lib64/stubs lib/stubs)
+find_file(PTRKIND_REAL_CUDA_DRIVER libcuda.so.1 PATHS ${deps}/libcuda/cuda-compat ${only_there})
 find_library(PTRKIND_REAL_HIP5_RUNTIME libamdhip64.so.5)
 find_file(PTRKIND_REAL_HIP6_RUNTIME libamdhip64.so.6 PATHS ${deps}/rocm-6.3/lib ${only_there})
 find_library(PTRKIND_REAL_ZE_LOADER libze_loader.so.1)
@@ -132,6 +133,9 @@ if(PTRKIND_REAL_ZE)
 endif()
 
 add_program(real_runtime_test real_runtime_test.cpp)
+target_compile_definitions(real_runtime_test PRIVATE BACKENDS_DIR="${PROJECT_SOURCE_DIR}/backends")
+add_cases_on("${PTRKIND_REAL_CUDA_DRIVER}" real_runtime_test cuda_driver RealCuda.*
+  "NVIDIA's libcuda in PTRKIND_DEPS_DIR")
 add_cases_on("${PTRKIND_REAL_CUDA_STUB}" real_runtime_test cuda_stub CudaStub.*
   "the CUDA Toolkit")
 add_cases_on("${PTRKIND_REAL_HIP5_RUNTIME}" real_runtime_test hip5 RealHip.*

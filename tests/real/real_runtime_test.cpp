@@ -7,6 +7,10 @@
 
 #include <cstdlib>
 #include <cstring>
+#include <filesystem>
+#include <fstream>
+#include <regex>
+#include <set>
 
 #include "real/answers.hpp"
 
@@ -67,7 +71,6 @@ class RealRuntime : public ::testing::Test {
     EXPECT_EQ(allocation.attr.kind, PTRKIND_KIND_HOST);
   }
 
- private:
   void *library_ = nullptr;
 };
 
@@ -78,6 +81,52 @@ class RealHip : public RealRuntime {
 class CudaStub : public RealRuntime {
   void SetUp() override { load("libcuda.so"); }
 };
+
+class RealCuda : public RealRuntime {
+ protected:
+  void SetUp() override {
+    setenv("CUDA_VISIBLE_DEVICES", "", 1);
+    load("libcuda.so.1");
+  }
+
+  // An installed kernel driver of another version would make it fail in other ways.
+  void expect_no_device() {
+    const int code = initialize("cuInit");
+    EXPECT_TRUE(code == 100 || (code != 0 && access("/dev/nvidiactl", F_OK) == 0)) << code;
+  }
+};
+
+// Read from the sources, so that a new list cannot be forgotten here.
+std::set<std::string> cuda_functions_in_abi_lists() {
+  const std::regex entry(R"(X\((?:\w+, +)?(cu[A-Z]\w+),)");
+  std::set<std::string> names;
+  for (const auto &file : std::filesystem::recursive_directory_iterator(BACKENDS_DIR)) {
+    if (!file.is_regular_file()) continue;
+    std::ifstream source(file.path());
+    std::smatch match;
+    for (std::string line; std::getline(source, line);) {
+      if (line.find("X(") != std::string::npos && std::regex_search(line, match, entry)) {
+        names.insert(match[1]);
+      }
+    }
+  }
+  return names;
+}
+
+TEST_F(RealCuda, HasEveryFunctionThatTheBackendsLookUp) {
+  const std::set<std::string> names = cuda_functions_in_abi_lists();
+  for (const char *sample : {"cuPointerGetAttributes", "cuMemcpyAsync", "cuEventQuery"}) {
+    EXPECT_EQ(names.count(sample), 1U) << "the lists' form has changed";
+  }
+  for (const std::string &name : names) EXPECT_NE(dlsym(library_, name.c_str()), nullptr) << name;
+}
+
+TEST_F(RealCuda, OwnsNoMemoryWithoutADevice) {
+  expect_silent_host_answers();
+  expect_no_device();
+  expect_silent_host_answers();
+  EXPECT_EQ(state_of(PTRKIND_BACKEND_CUDA), PTRKIND_STATE_NOT_INITIALIZED);
+}
 
 TEST_F(RealHip, IsNotEnteredBeforeTheApplicationStartsIt) {
   const HipOffLimits off_limits;
