@@ -78,7 +78,8 @@ class Stream {
   void *handle_ = nullptr;
 };
 
-// While it lives, an emulated stream is busy, as with a long kernel. Null is the default stream.
+// While it lives, an emulated stream is busy, as with a long kernel. Null is the default stream,
+// and memory stands for the streams that copy it.
 class Busy {
  public:
   Busy(Vendor vendor, const void *stream)

@@ -166,7 +166,8 @@ PTRKIND_EMULATOR_API void ptrkind_emulator_fail(ptrkind_emulator_driver driver,
 /* Keeps a stream busy, as a long kernel would: what is put on it from now on, and whatever is
  * ordered after that, waits until ptrkind_emulator_release_stream. `stream` is a CUDA or HIP
  * stream, or a Level Zero queue or immediate list. NULL stands for the legacy default stream of
- * every CUDA context or HIP device that is in use. Gives 0 if there is no such stream. */
+ * every CUDA context or HIP device that is in use. An address in an allocation stands for each
+ * stream that is given a copy or fill of it, as if that took long. Gives 0 if there is neither. */
 PTRKIND_EMULATOR_API uint64_t ptrkind_emulator_hold_stream(ptrkind_emulator_driver driver,
                                                            const void *stream);
 

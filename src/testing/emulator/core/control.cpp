@@ -120,9 +120,11 @@ void ptrkind_emulator_fail(ptrkind_emulator_driver driver, const char *function,
 uint64_t ptrkind_emulator_hold_stream(ptrkind_emulator_driver driver, const void *stream) {
   const Lock lock;
   const std::vector<emulator::Queue> queues = queues_named(driver, stream);
-  if (queues.empty()) return 0;
+  const emulator::Allocation *memory = emulator::find(driver, emulator::to_address(stream));
+  if (queues.empty() && memory == nullptr) return 0;
   emulator::Work kernel;
   kernel.awaits = emulator::Signal::create();
+  if (queues.empty()) emulator::hold_work_on(memory->base, memory->size, kernel.awaits);
   for (const emulator::Queue &queue : queues) submit(queue, kernel);
   return holds().emplace(emulator::next_serial(), kernel.awaits).first->first;
 }
