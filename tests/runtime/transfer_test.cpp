@@ -157,11 +157,14 @@ TEST_P(HipTransfer, WaitsForABusyDefaultStreamButOnlyOnceForOneThatIsStuck) {
     EXPECT_EQ(copying.get(), status::ok);
   }
   Gate stuck(driver(), nullptr);
-  // Half a second for each would outlast the test's time limit.
-  for (int round = 0; round < 1000; ++round) {
-    ASSERT_EQ(copy(pinned.data(), device.data(), kSize), status::ok);
-  }
+  auto copying = std::async(std::launch::async, [&] {
+    for (int round = 0; round < 40; ++round) {
+      EXPECT_EQ(copy(pinned.data(), device.data(), kSize), status::ok);
+    }
+  });
+  EXPECT_EQ(copying.wait_for(std::chrono::seconds(10)), std::future_status::ready);  // not 40 x 0.5
   stuck.open();
+  copying.get();
   driver().check("hipDeviceSynchronize");
 }
 

@@ -89,7 +89,7 @@ TEST_P(BesideAStream, TheCpuCopiesAfterItInSharesEvenIfTheRangesOverlap) {
     busy.end();
     int working_polls = 0;
     for (bool done = false; !done;) {
-      const Bytes before = bytes;
+      const Bytes before = peek(bytes.data(), bytes.size());
       done = started->test().value;
       working_polls += bytes != before ? 1 : 0;
     }
