@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21)
-project(ptrkind VERSION 1.1.0 LANGUAGES C CXX
+project(ptrkind VERSION 1.2.0 LANGUAGES C CXX
         DESCRIPTION "Tells host, pinned, managed and device memory apart")
 
 option(BUILD_SHARED_LIBS "Build shared libraries" ${PROJECT_IS_TOP_LEVEL})

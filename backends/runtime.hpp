@@ -17,30 +17,9 @@ enum class Role : uint8_t {
   front     // applications call it, and it calls a runtime: HIP, the Level Zero loader
 };
 
-// A smaller need can save calls. A predicate needs only the domain and the CPU's access; a coarse
-// answer needs the rest too, but not for memory in the host domain.
-enum class Need : uint8_t { predicate, coarse, attr };
-
-// What the predicates need of an answer, in one register.
-class Verdict {
- public:
-  constexpr Verdict(ptrkind_attr attr, ptrkind_status status = PTRKIND_OK)
-      : word_(status != PTRKIND_OK
-                  ? attr.tag << 32 | static_cast<uint64_t>(status) << 8
-                  : predicates_of(attr) | (attr.kind != PTRKIND_KIND_HOST ? kClaimed : 0)) {}
-
-  [[nodiscard]] bool holds(unsigned predicate) const { return (word_ & predicate) != 0; }
-  [[nodiscard]] bool is_claimed() const { return (word_ & kClaimed) != 0; }
-  [[nodiscard]] bool has_failed() const { return word_ > 0xff; }
-  [[nodiscard]] ptrkind_status status() const {
-    return static_cast<ptrkind_status>(word_ >> 8 & 0xff);
-  }
-  [[nodiscard]] int64_t vendor_code() const { return static_cast<int64_t>(word_ >> 32); }
-
- private:
-  static constexpr unsigned kClaimed = 8;
-  uint64_t word_;
-};
+// A smaller need can save calls. A predicate needs only the domain and the CPU's access. A coarse
+// answer needs the kind too, and the device of memory that is not in the host domain.
+enum class Need : uint8_t { predicate, coarse, attr, allocation };
 
 // One loaded copy of a vendor's runtime, with what has been learnt of it. It is called only while
 // it cannot be unloaded, and every function is passive. Memory that it does not own is no failure:
@@ -49,14 +28,7 @@ class Runtime {
  public:
   virtual ptrkind_status classify(const void *ptr, Need need, ptrkind_attr &out) = 0;
 
-  // The same for a predicate. An override can save instructions in the usual cases.
-  __attribute__((noinline)) virtual Verdict test(const void *ptr) {
-    ptrkind_attr attr;
-    const ptrkind_status status = classify(ptr, Need::predicate, attr);
-    return {attr, status};
-  }
-
-  // `out` arrives zeroed.
+  // For Need::allocation. `out` arrives zeroed but for its attr.
   virtual ptrkind_status describe(const void *ptr, ptrkind_allocation &out) = 0;
 
   // True only if it certainly owns no memory. It runs before a fork and under the loader's lock, so
@@ -79,11 +51,16 @@ class Runtime {
   // The object is about to be dropped, and its library may have gone already.
   virtual void forget() {}
 
-  // Whether it expects memory to come to an address that it does not claim now.
+  // These two are asked about an address that it has just disowned: whether it lies in one of its
+  // allocations or reservations all the same, and whether it is one of those that the CPU cannot
+  // use.
   virtual bool has_reserved(const void * /*ptr*/) { return false; }
+  virtual bool keeps_from_cpu(const void * /*ptr*/) { return false; }
 
-  // Has the driver itself call ptrkind_invalidate before it frees the allocation.
-  virtual bool report_end_of(const ptrkind_allocation & /*allocation*/) { return false; }
+  // Sets whether the driver itself calls ptrkind_invalidate before it frees the allocation.
+  virtual bool report_end_of(const ptrkind_allocation & /*allocation*/, bool /*is_on*/) {
+    return false;
+  }
 
   // For a driver that may answer only for the application's contexts.
   virtual ptrkind_status add_context(void * /*driver*/, void * /*context*/) {
@@ -116,6 +93,12 @@ struct Traits {
   bool takes_host_memory = false;
   // Its runtimes have one numbering of devices between them.
   bool shares_ordinals = false;
+  // The kernel shows its managed memory and some reservations just as it shows an array.
+  bool maps_anonymous_memory = false;
+  // The stem of a library that may make the mapping calls for its runtime.
+  const char *mapping_library = nullptr;
+  // What its queries give inside the application's callbacks, if they refuse to answer there.
+  int32_t code_in_callback = 0;
 };
 
 // Each backend defines these two. `create` gives null if the library lacks a function that is

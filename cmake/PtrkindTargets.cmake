@@ -39,9 +39,7 @@ function(ptrkind_add_library target export_name)
     PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/src/core ${PROJECT_SOURCE_DIR}/backends
             ${PTRKIND_GENERATED_DIR})
   target_compile_options(${target} PRIVATE
-    -fno-exceptions -fno-rtti -fno-threadsafe-statics -U_GLIBCXX_ASSERTIONS
-    # Both cost the way to a driver more instructions than they save.
-    -fno-tree-slp-vectorize $<$<CXX_COMPILER_ID:GNU>:-fno-devirtualize-speculatively>)
+    -fno-exceptions -fno-rtti -fno-threadsafe-statics -U_GLIBCXX_ASSERTIONS)
   target_link_libraries(${target} PRIVATE ${CMAKE_THREAD_LIBS_INIT} ${CMAKE_DL_LIBS})
   if(BUILD_SHARED_LIBS)
     # nodelete: tracked ranges, ids and contexts belong to the process, and outlive a dlclose.

@@ -11,6 +11,7 @@
   X(kDeinitialized,      CUDA_ERROR_DEINITIALIZED, 4) \
   X(kStubLibrary,        CUDA_ERROR_STUB_LIBRARY, 34) \
   X(kNoDevice,           CUDA_ERROR_NO_DEVICE, 100) \
+  X(kNotPermitted,       CUDA_ERROR_NOT_PERMITTED, 800) \
   X(kSystemNotReady,     CUDA_ERROR_SYSTEM_NOT_READY, 802) \
   X(kNotCompatible,      CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE, 804) \
   X(kDriverMismatch,     CUDA_ERROR_SYSTEM_DRIVER_MISMATCH, 803) \

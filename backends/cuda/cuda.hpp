@@ -1,6 +1,7 @@
 // The CUDA backend, over the driver API.
 #pragma once
 
+#include "cuda/abi.hpp"
 #include "runtime.hpp"
 
 namespace ptrkind::cuda {
@@ -9,7 +10,11 @@ inline Role recognize(const char *name, const os::Library * /*library*/) {
   return os::has_stem(name, "libcuda") ? Role::runtime : Role::none;
 }
 
-inline constexpr Traits kTraits = {{"cuda"}, "libcuda.so.1", recognize};
+inline constexpr Traits kTraits = [] {
+  Traits traits{{"cuda"}, "libcuda.so.1", recognize};
+  traits.code_in_callback = kNotPermitted;
+  return traits;
+}();
 
 Create create;
 Start start;

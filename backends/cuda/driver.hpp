@@ -11,8 +11,8 @@ class Driver final : public Runtime {
 
   // In pointers.cpp.
   ptrkind_status classify(const void *ptr, Need need, ptrkind_attr &out) override;
-  Verdict test(const void *ptr) override;
   ptrkind_status describe(const void *ptr, ptrkind_allocation &out) override;
+  bool keeps_from_cpu(const void *ptr) override;
   void place(const void *ptr, ptrkind_placement &out) override;
 
   bool is_idle() override;
@@ -20,10 +20,7 @@ class Driver final : public Runtime {
   ptrkind_status describe_device(int32_t ordinal, ptrkind_device_info &out) override;
 
  private:
-  ptrkind_status ask(uint64_t address, Answer &answer, ptrkind_attr &out);
-  ptrkind_status interpret(uint64_t address, int result, bool had_answered, Answer &answer,
-                           ptrkind_attr &out);
-  Verdict judge(uint64_t address, int result, Answer &answer);
+  ptrkind_status ask(uint64_t address, Need need, Answer &answer, ptrkind_attr &out);
   ptrkind_status check_managed_access(ptrkind_attr &out);
   [[nodiscard]] int probe() const;
 

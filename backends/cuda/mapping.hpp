@@ -8,16 +8,25 @@ namespace ptrkind::cuda {
 
 // Each output has a zeroed slot of eight bytes: their widths vary, and some stay unwritten.
 struct Answer {
+  uint64_t type = 0;
   uint64_t context = 0;
-  uint64_t host_address = 0;
-  // Read as narrowly as they are written: a wider load would wait for the store to retire.
-  uint32_t type = 0;
-  uint32_t type_rest = 0;
-  uint32_t managed = 0;
-  uint32_t managed_rest = 0;
+  uint64_t managed = 0;
   int32_t ordinal = -1;
   uint32_t ordinal_rest = 0;
+  uint64_t host_address = 0;
+  uint64_t range_size = 0;
+  // Only an allocation query asks for the rest.
+  uint64_t range_start = 0;
+  uint64_t id = 0;
+  uint64_t legacy_ipc = 0;
+  uint64_t handle_types = 0;
+  uint64_t pool = 0;
 };
+
+// Addresses that cuMemAddressReserve gave, and where nothing is mapped.
+constexpr bool is_empty_reservation(const Answer &answer) {
+  return (answer.type | answer.managed) == 0 && answer.range_size != 0;
+}
 
 // The driver has not been started, or failed to start.
 constexpr bool owns_no_memory(int result) {
@@ -39,7 +48,7 @@ constexpr ptrkind_attr map_answer(const Answer &answer, uint64_t address) {
   if (answer.managed != 0) return owned(PTRKIND_KIND_MANAGED);  // its type says "device"
   if (answer.type == kTypeDevice) return owned(PTRKIND_KIND_DEVICE);
   if (answer.type != kTypeHost) {
-    return unknown_attr(PTRKIND_BACKEND_CUDA, answer.type);
+    return unknown_attr(PTRKIND_BACKEND_CUDA, static_cast<uint32_t>(answer.type));
   }
   // Registered and write-combined memory can have a second address that only the device may use.
   const bool alias = answer.host_address != 0 && answer.host_address != address;

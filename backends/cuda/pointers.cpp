@@ -3,22 +3,18 @@
 #include <iterator>
 
 #include "cuda/driver.hpp"
-#include "os/address_space.hpp"
 #include "os/base.hpp"
+#include "os/mappings.hpp"
 
 namespace ptrkind::cuda {
 namespace {
 
-int answer_attributes[] = {kPointerType, kPointerContext, kPointerIsManaged, kPointerOrdinal,
-                           kPointerHostAddress};
-
-struct AnswerSlots {
-  void *slots[std::size(answer_attributes)];
-
-  explicit AnswerSlots(Answer &answer)
-      : slots{&answer.type, &answer.context, &answer.managed, &answer.ordinal,
-              &answer.host_address} {}
-};
+// In the order of Answer's fields.
+int answer_attributes[] = {kPointerType,        kPointerContext,     kPointerIsManaged,
+                           kPointerOrdinal,     kPointerHostAddress, kPointerRangeSize,
+                           kPointerRangeStart,  kPointerBufferId,    kPointerLegacyIpc,
+                           kPointerHandleTypes, kPointerPool};
+constexpr unsigned kAttributesForAKind = 6;
 
 // For attributes that the plural call is not documented to take.
 bool ask_one(const Api &api, uint64_t address, int attribute, uint64_t &out) {
@@ -27,17 +23,16 @@ bool ask_one(const Api &api, uint64_t address, int attribute, uint64_t &out) {
          api.cuPointerGetAttribute(&out, attribute, address) == kSuccess;
 }
 
-bool can_probe_virtual(const Api &api) {
-  return api.cuMemRetainAllocationHandle != nullptr && api.cuMemRelease != nullptr &&
-         api.cuMemGetAllocationPropertiesFromHandle != nullptr;
-}
-
-// Succeeds only for mapped virtual memory.
-int ask_virtual(const Api &api, uint64_t address, AllocationProperties &out) {
+// Succeeds only for mapped virtual memory. `out` may be null.
+int try_handle(const Api &api, uint64_t address, AllocationProperties *out) {
+  if (api.cuMemRetainAllocationHandle == nullptr || api.cuMemRelease == nullptr ||
+      api.cuMemGetAllocationPropertiesFromHandle == nullptr) {
+    return -1;
+  }
   uint64_t handle = 0;
   int result = api.cuMemRetainAllocationHandle(&handle, os::pointer_to(address));
   if (result != kSuccess) return result;
-  result = api.cuMemGetAllocationPropertiesFromHandle(&out, handle);
+  if (out != nullptr) result = api.cuMemGetAllocationPropertiesFromHandle(out, handle);
   api.cuMemRelease(handle);
   return result;
 }
@@ -69,6 +64,17 @@ void describe_mapping(const Api &api, const void *ptr, ptrkind_allocation &out) 
   ask_one(api, address, kPointerBlockId, out.backing_id);
 }
 
+// A host pool's block has a size, but a null start. Its id tells where it begins.
+uint64_t find_start(const Api &api, uint64_t address, uint64_t size, uint64_t id) {
+  uint64_t outside = address < size ? 0 : address - size;
+  while (address - outside > 1) {
+    const uint64_t middle = outside + (address - outside) / 2;
+    uint64_t found = 0;
+    (ask_one(api, middle, kPointerBufferId, found) && found == id ? address : outside) = middle;
+  }
+  return address;
+}
+
 }  // namespace
 
 // Without concurrent access, as on WSL 2 and Jetson, the CPU faults while any kernel runs.
@@ -87,13 +93,15 @@ ptrkind_status Driver::check_managed_access(ptrkind_attr &out) {
   return PTRKIND_OK;
 }
 
-__attribute__((noinline)) ptrkind_status Driver::interpret(uint64_t address, int result,
-                                                           bool had_answered, Answer &answer,
-                                                           ptrkind_attr &out) {
-  if (result == kInvalidValue) {
-    result = ask_singly(api_, address, std::size(answer_attributes), answer_attributes,
-                        AnswerSlots(answer).slots);
-  }
+ptrkind_status Driver::ask(uint64_t address, Need need, Answer &answer, ptrkind_attr &out) {
+  const bool had_answered = was_active_.load(std::memory_order_acquire);
+  void *slots[] = {&answer.type,         &answer.context,      &answer.managed,     &answer.ordinal,
+                   &answer.host_address, &answer.range_size,   &answer.range_start, &answer.id,
+                   &answer.legacy_ipc,   &answer.handle_types, &answer.pool};
+  const unsigned count =
+      need == Need::allocation ? unsigned{std::size(answer_attributes)} : kAttributesForAKind;
+  int result = api_.cuPointerGetAttributes(count, answer_attributes, slots, address);
+  if (result == kInvalidValue) result = ask_singly(api_, address, count, answer_attributes, slots);
   if (result != kSuccess) {
     out = kPlainHost;
     const ptrkind_status status = status_of_error(result, had_answered);
@@ -101,6 +109,8 @@ __attribute__((noinline)) ptrkind_status Driver::interpret(uint64_t address, int
     return fail_call(out, PTRKIND_BACKEND_CUDA, "cuPointerGetAttributes", result, status);
   }
   if (!had_answered) was_active_ = true;
+  if (is_empty_reservation(answer))
+    return fail(out, PTRKIND_ERROR_UNCONFIRMED, PTRKIND_BACKEND_CUDA);
   out = map_answer(answer, address);
   if (out.kind == PTRKIND_KIND_UNKNOWN) return PTRKIND_ERROR_UNRECOGNIZED;
   if (out.kind == PTRKIND_KIND_MANAGED) return check_managed_access(out);
@@ -110,94 +120,56 @@ __attribute__((noinline)) ptrkind_status Driver::interpret(uint64_t address, int
   return PTRKIND_OK;
 }
 
-inline ptrkind_status Driver::ask(uint64_t address, Answer &answer, ptrkind_attr &out) {
-  const bool had_answered = was_active_.load(std::memory_order_acquire);
-  const int result = api_.cuPointerGetAttributes(std::size(answer_attributes), answer_attributes,
-                                                 AnswerSlots(answer).slots, address);
-  // Plain host and device memory need no more.
-  if (__builtin_expect(result != kSuccess || !had_answered || answer.managed != 0 ||
-                           (answer.type != 0 && answer.type != kTypeDevice),
-                       0)) {
-    return interpret(address, result, had_answered, answer, out);
-  }
-  out = map_answer(answer, address);
-  return PTRKIND_OK;
-}
-
-ptrkind_status Driver::classify(const void *ptr, Need /*need*/, ptrkind_attr &out) {
+ptrkind_status Driver::classify(const void *ptr, Need need, ptrkind_attr &out) {
   Answer answer;
-  return ask(os::address_of(ptr), answer, out);
+  return ask(os::address_of(ptr), need, answer, out);
 }
 
-__attribute__((noinline)) Verdict Driver::judge(uint64_t address, int result, Answer &answer) {
-  ptrkind_attr attr;
-  const ptrkind_status status = interpret(address, result, true, answer, attr);
-  return {attr, status};
-}
-
-Verdict Driver::test(const void *ptr) {
-  if (!was_active_.load(std::memory_order_acquire)) return Runtime::test(ptr);
-  Answer answer;
-  answer.ordinal = 0;                  // no predicate needs it
-  Driver *volatile const self = this;  // These cost less in the frame than in saved registers.
-  const volatile uint64_t address = os::address_of(ptr);
-  const int result = api_.cuPointerGetAttributes(std::size(answer_attributes), answer_attributes,
-                                                 AnswerSlots(answer).slots, os::address_of(ptr));
-  if (__builtin_expect((static_cast<uint32_t>(result) | answer.managed) == 0, 1)) {
-    if (answer.type == 0) return kPlainHost;
-    if (answer.type == kTypeDevice)
-      return ptrkind_attr_make(PTRKIND_KIND_DEVICE, PTRKIND_BACKEND_CUDA, -1);
-  }
-  return self->judge(address, result, answer);
+// The driver disowns a kernel's heap, and a graph's memory until its launch. It keeps both far
+// below where mmap places things, which is near this code, so an ordinary array costs no system
+// call.
+bool Driver::keeps_from_cpu(const void *ptr) {
+  const uintptr_t limit = os::address_of(reinterpret_cast<void *>(api_.cuPointerGetAttributes)) / 4;
+  return os::address_of(ptr) < limit && was_active_ &&
+         os::is_unreadable_mapping(os::address_of(ptr));
 }
 
 ptrkind_status Driver::describe(const void *ptr, ptrkind_allocation &out) {
-  const Api &api = api_;
   const uint64_t address = os::address_of(ptr);
   Answer answer;
-  const ptrkind_status status = ask(address, answer, out.attr);
+  const ptrkind_status status = ask(address, Need::allocation, answer, out.attr);
   if (status != PTRKIND_OK || out.attr.kind == PTRKIND_KIND_HOST) return status;
-
-  uint64_t base = 0;
-  uint64_t size = 0;
-  uint64_t legacy_ipc = 0;
-  uint64_t handle_types = 0;
-  uint64_t pool = 0;
-  int attributes[] = {kPointerRangeStart, kPointerRangeSize,   kPointerBufferId,
-                      kPointerLegacyIpc,  kPointerHandleTypes, kPointerPool};
-  void *slots[] = {&base, &size, &out.id, &legacy_ipc, &handle_types, &pool};
-  int result = api.cuPointerGetAttributes(std::size(slots), attributes, slots, address);
-  if (result == kInvalidValue)
-    result = ask_singly(api, address, std::size(slots), attributes, slots);
-  if (result != kSuccess)
-    return fail_call(out.attr, PTRKIND_BACKEND_CUDA, "cuPointerGetAttributes", result);
   out.context = os::pointer_to(answer.context);
+  out.id = answer.id;
   out.id_quality = out.id == 0 ? PTRKIND_ID_NONE : PTRKIND_ID_UNIQUE;
-  out.ipc = map_export(legacy_ipc != 0, handle_types);
+  out.ipc = map_export(answer.legacy_ipc != 0, answer.handle_types);
 
-  if (pool != 0) {
+  if (answer.pool != 0) {
     out.origin = PTRKIND_ORIGIN_POOL;
-  } else if (answer.context == 0 && out.attr.kind != PTRKIND_KIND_MANAGED) {
-    AllocationProperties properties{};
-    if (can_probe_virtual(api) && ask_virtual(api, address, properties) == kSuccess) {
-      out.origin = PTRKIND_ORIGIN_VIRTUAL;
+    if (answer.range_start == 0 && out.id != 0) {
+      answer.range_start = find_start(api_, address, answer.range_size, out.id);
     }
-    describe_mapping(api, ptr, out);
-    return PTRKIND_OK;
-  } else if (out.attr.kind != PTRKIND_KIND_DEVICE || legacy_ipc != 0) {
+  } else if (answer.context == 0 && out.attr.kind != PTRKIND_KIND_MANAGED) {
+    // Virtual memory, or a graph's allocation, whose mapping is a chunk that it shares with others.
+    const int result = try_handle(api_, address, nullptr);
+    if (result == kSuccess) out.origin = PTRKIND_ORIGIN_VIRTUAL;
+    if (result != kInvalidValue) {
+      describe_mapping(api_, ptr, out);
+      return PTRKIND_OK;
+    }
+  } else if (out.attr.kind != PTRKIND_KIND_DEVICE || answer.legacy_ipc != 0) {
     out.origin = PTRKIND_ORIGIN_PLAIN;
   } else {
     // Imported, or a module's variable. But some drivers say the same of cuMemAlloc's memory.
     out.ipc |= PTRKIND_IPC_UNKNOWN;
   }
-  set_bounds(out, ptr, base, size);
+  set_bounds(out, ptr, answer.range_start, answer.range_size);
   return PTRKIND_OK;
 }
 
 void Driver::place(const void *ptr, ptrkind_placement &out) {
-  const Api &api = api_;
   AllocationProperties properties{};
-  if (can_probe_virtual(api) && ask_virtual(api, os::address_of(ptr), properties) == kSuccess &&
+  if (try_handle(api_, os::address_of(ptr), &properties) == kSuccess &&
       properties.location.type == kLocationHostNuma) {
     out.numa_node = properties.location.id;
   }

@@ -70,7 +70,7 @@ bool Instance::is_idle() {
 void Instance::report(ptrkind_backend_info &out) {
   Instance &rocm = *this;
   if (hip_is_loaded()) {
-    out.library = hip_api.library;
+    if (!os::is_exiting()) out.library = hip_api.library;  // By now HIP may be torn down.
     out.version_major = hip_api.major_version;
   }
   out.version_minor = -1;

@@ -22,10 +22,9 @@ struct Instance final : Runtime {
 
   // In pointers.cpp.
   ptrkind_status classify(const void *ptr, Need need, ptrkind_attr &out) override;
-  Verdict test(const void *ptr) override;
   ptrkind_status describe(const void *ptr, ptrkind_allocation &out) override;
   bool has_reserved(const void *ptr) override;
-  bool report_end_of(const ptrkind_allocation &allocation) override;
+  bool report_end_of(const ptrkind_allocation &allocation, bool is_on) override;
 
   bool is_idle() override;
   void report(ptrkind_backend_info &out) override;

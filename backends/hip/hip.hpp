@@ -11,7 +11,12 @@ inline Role recognize(const char *name, const os::Library * /*library*/) {
   return os::has_stem(name, "libamdhip64") ? Role::front : Role::none;
 }
 
-inline constexpr Traits kTraits = {{"hip", "rocm"}, "libhsa-runtime64.so.1", recognize};
+inline constexpr Traits kTraits = [] {
+  Traits traits{{"hip", "rocm"}, "libhsa-runtime64.so.1", recognize};
+  traits.maps_anonymous_memory = true;
+  traits.mapping_library = "libhsakmt";
+  return traits;
+}();
 
 Create create;
 Start start;

@@ -28,7 +28,8 @@ constexpr bool is_unknown(const hsa::PointerInfo &info) {
   return info.type == hsa::kTypeUnknown && info.bytes == 0;
 }
 
-// ROCm 7.2 keeps managed memory in addresses that are reserved without the kernel driver.
+// ROCm 7.2 keeps managed memory in addresses that are reserved without the kernel driver. The CPU
+// can use all such addresses, so there is no need to try one, which would migrate its page.
 constexpr bool looks_managed(const hsa::PointerInfo &info) {
   return info.type == hsa::kTypeReserved && info.owner.handle == 0 && info.registered == 0;
 }

@@ -3,6 +3,7 @@
 
 #include "hip/agents.hpp"
 #include "hip/virtual_memory.hpp"
+#include "os/exit.hpp"
 
 namespace ptrkind::hip {
 namespace {
@@ -85,12 +86,11 @@ ptrkind_status add_hips_view(Instance &rocm, uintptr_t address, Need need, Answe
   if (need == Need::attr) ask_hip(HipCalls(rocm), address, answer);
   if (answer.record.managed) out.kind = PTRKIND_KIND_MANAGED;
   out.device = answer.record.ordinal;
-  const bool is_in_doubt = answer.info.type == hsa::kTypeReserved && !answer.record.managed;
-  return is_in_doubt && !os::is_readable(address) ? unconfirmed(out) : PTRKIND_OK;
+  return PTRKIND_OK;
 }
 
-__attribute__((noinline)) ptrkind_status interpret(Instance &rocm, uintptr_t address, Need need,
-                                                   Answer &answer, ptrkind_attr &out) {
+ptrkind_status interpret(Instance &rocm, uintptr_t address, Need need, Answer &answer,
+                         ptrkind_attr &out) {
   hsa::PointerInfo &info = answer.info;
   // ROCm 7 counts the first byte after a reservation, such as managed memory's, as part of it.
   if (info.type == hsa::kTypeReserved && address == os::address_of(info.host_base) + info.bytes) {
@@ -128,9 +128,9 @@ __attribute__((noinline)) ptrkind_status interpret(Instance &rocm, uintptr_t add
              : status;
 }
 
-// `answer.info` is HSA's answer, and `result` its result.
-inline ptrkind_status conclude(Instance &rocm, const void *ptr, Need need, int result,
-                               Answer &answer, ptrkind_attr &out) {
+ptrkind_status ask(Instance &rocm, const void *ptr, Need need, Answer &answer, ptrkind_attr &out) {
+  answer.info.size = sizeof answer.info;
+  const int result = rocm.hsa().hsa_amd_pointer_info(ptr, &answer.info, nullptr, nullptr, nullptr);
   out = kPlainHost;
   if (result == hsa::kSuccess) {
     return is_unknown(answer.info) ? PTRKIND_OK
@@ -140,20 +140,6 @@ inline ptrkind_status conclude(Instance &rocm, const void *ptr, Need need, int r
   if (is_closed && !closed_by_exit(rocm)) return PTRKIND_OK;
   return fail_call(out, PTRKIND_BACKEND_HIP, "hsa_amd_pointer_info", result,
                    is_closed ? PTRKIND_ERROR_SHUT_DOWN : PTRKIND_ERROR_DRIVER_FAILED);
-}
-
-inline int ask_hsa(const Instance &rocm, const void *ptr, hsa::PointerInfo &info) {
-  info.size = sizeof info;
-  return rocm.hsa().hsa_amd_pointer_info(ptr, &info, nullptr, nullptr, nullptr);
-}
-
-__attribute__((noinline)) Verdict judge(Instance &rocm, const void *ptr, int result,
-                                        const hsa::PointerInfo &info) {
-  Answer answer;
-  answer.info = info;
-  ptrkind_attr attr;
-  const ptrkind_status status = conclude(rocm, ptr, Need::predicate, result, answer, attr);
-  return {attr, status};
 }
 
 void on_deallocation(void *ptr, void *size) { ptrkind_invalidate(ptr, os::address_of(size)); }
@@ -172,38 +158,24 @@ void describe_with_hip(Instance &rocm, const void *ptr, Answer &answer, ptrkind_
 
 ptrkind_status Instance::classify(const void *ptr, Need need, ptrkind_attr &out) {
   Answer answer;
-  return conclude(*this, ptr, need, ask_hsa(*this, ptr, answer.info), answer, out);
-}
-
-Verdict Instance::test(const void *ptr) {
-  hsa::PointerInfo info{};
-  Instance *volatile const self = this;  // These cost less in the frame than in saved registers.
-  const void *volatile const asked = ptr;
-  const int result = ask_hsa(*this, ptr, info);
-  if (__builtin_expect(result == hsa::kSuccess, 1)) {
-    if (is_unknown(info)) return kPlainHost;
-    const Owner owner = owner_of(listed_agent(*self, info.owner));
-    if (info.type == hsa::kTypeAllocated && owner.type == Owner::gpu &&
-        !owner.shares_memory_with_cpu) {
-      return owned(PTRKIND_KIND_DEVICE, -1);
-    }
-  }
-  return judge(*self, asked, result, info);
+  return ask(*this, ptr, need, answer, out);
 }
 
 bool Instance::has_reserved(const void *ptr) { return peek(*this, os::address_of(ptr)).bytes != 0; }
 
-bool Instance::report_end_of(const ptrkind_allocation &allocation) {
-  const auto subscribe = hsa_api.hsa_amd_register_deallocation_callback;
-  return subscribe != nullptr && subscribe(allocation.base, on_deallocation,
-                                           os::pointer_to(allocation.size)) == hsa::kSuccess;
+bool Instance::report_end_of(const ptrkind_allocation &allocation, bool is_on) {
+  const auto add = hsa_api.hsa_amd_register_deallocation_callback;
+  const auto remove = hsa_api.hsa_amd_deregister_deallocation_callback;
+  if (add == nullptr || remove == nullptr || os::is_exiting()) return false;
+  remove(allocation.base, on_deallocation);  // HSA would keep each one that it is given.
+  return is_on &&
+         add(allocation.base, on_deallocation, os::pointer_to(allocation.size)) == hsa::kSuccess;
 }
 
 ptrkind_status Instance::describe(const void *ptr, ptrkind_allocation &out) {
   Instance &rocm = *this;
   Answer answer;
-  const ptrkind_status status =
-      conclude(rocm, ptr, Need::attr, ask_hsa(rocm, ptr, answer.info), answer, out.attr);
+  const ptrkind_status status = ask(rocm, ptr, Need::attr, answer, out.attr);
   if (out.attr.kind <= PTRKIND_KIND_HOST) return status;
 
   const hsa::PointerInfo &info = answer.info;

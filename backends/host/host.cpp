@@ -3,6 +3,7 @@
 #include <atomic>
 
 #include "os/base.hpp"
+#include "os/mappings.hpp"
 
 namespace ptrkind::host {
 namespace {

@@ -30,8 +30,8 @@ int ask_context(const Api &api, void *context, const void *ptr, Answer &answer) 
 bool is_claimed(const Answer &answer) { return answer.properties.type != kTypeUnknown; }
 
 // Gives the first failure.
-__attribute__((noinline)) int ask_handed_contexts(const Library &library, const Driver &driver,
-                                                  const void *ptr, Answer &answer) {
+int ask_handed_contexts(const Library &library, const Driver &driver, const void *ptr,
+                        Answer &answer) {
   int failure = kSuccess;
   bool asked = false;
   for (size_t i = 0; i < library.context_count && !answer.is_handed; ++i) {
@@ -45,8 +45,7 @@ __attribute__((noinline)) int ask_handed_contexts(const Library &library, const 
   return asked ? failure : kNoContext;
 }
 
-__attribute__((noinline)) ptrkind_status interpret_failure(const char *call, int result,
-                                                           ptrkind_attr &out) {
+ptrkind_status interpret_failure(const char *call, int result, ptrkind_attr &out) {
   if (result == kNoContext) return fail(out, PTRKIND_ERROR_NEEDS_CONTEXT, PTRKIND_BACKEND_ZE);
   return fail_call(
       out, PTRKIND_BACKEND_ZE, call, result,
@@ -82,9 +81,8 @@ bool is_stale_wrapper(const Answer &answer, const void *ptr, Need need) {
          is_reserved(answer, ptr) && !os::is_readable(os::address_of(ptr));
 }
 
-__attribute__((noinline)) ptrkind_status interpret(Library &library, const void *ptr, Need need,
-                                                   bool is_sure, const Answer &answer,
-                                                   ptrkind_attr &out) {
+ptrkind_status interpret(Library &library, const void *ptr, Need need, bool is_sure,
+                         const Answer &answer, ptrkind_attr &out) {
   if ((library.may_grow || library.is_withheld) && is_sure) note_claim(library);
   if (is_stale_wrapper(answer, ptr, need))
     return fail(out, PTRKIND_ERROR_UNCONFIRMED, PTRKIND_BACKEND_ZE);
@@ -93,9 +91,8 @@ __attribute__((noinline)) ptrkind_status interpret(Library &library, const void 
 }
 
 // The first claim wins. With none, the first failure says why that proves nothing.
-__attribute__((always_inline)) inline ptrkind_status ask(Library &library, const void *ptr,
-                                                         Need need, Answer &answer,
-                                                         ptrkind_attr &out) {
+ptrkind_status ask(Library &library, const void *ptr, Need need, Answer &answer,
+                   ptrkind_attr &out) {
   if (os::is_exiting() && is_torn_down(library))
     return fail(out, PTRKIND_ERROR_SHUT_DOWN, PTRKIND_BACKEND_ZE);
   const int listing = keep_up_with(library);
@@ -114,16 +111,6 @@ __attribute__((always_inline)) inline ptrkind_status ask(Library &library, const
                            out);
 }
 
-__attribute__((noinline)) Verdict judge(Library &library, const void *ptr, int result,
-                                        const AllocationProperties &properties) {
-  const Answer answer{&library.api, library.lone_context, false, properties};
-  ptrkind_attr attr;
-  const ptrkind_status status = result != kSuccess
-                                    ? interpret_failure("zeMemGetAllocProperties", result, attr)
-                                    : interpret(library, ptr, Need::predicate, true, answer, attr);
-  return {attr, status};
-}
-
 }  // namespace
 
 ptrkind_status Library::classify(const void *ptr, Need need, ptrkind_attr &out) {
@@ -131,19 +118,15 @@ ptrkind_status Library::classify(const void *ptr, Need need, ptrkind_attr &out) 
   return ask(*this, ptr, need, answer, out);
 }
 
-// The usual library has one driver, and nothing more to come.
-Verdict Library::test(const void *ptr) {
-  void *context = lone_context.load(std::memory_order_acquire);
-  if (context == nullptr || os::is_exiting()) return Runtime::test(ptr);
-  Library *volatile const self = this;  // These cost less in the frame than in saved registers.
-  const void *volatile const asked = ptr;
-  AllocationProperties properties;
-  const int result = api.zeMemGetAllocProperties(context, ptr, &properties, nullptr);
-  if (__builtin_expect(result == kSuccess, 1)) {
-    if (properties.type == kTypeUnknown) return kPlainHost;
-    if (properties.type == kTypeDevice) return map_answer(kTypeDevice, -1);
+// Only this second call tells addresses that are reserved and not mapped from ordinary memory.
+bool Library::keeps_from_cpu(const void *ptr) {
+  for (const Driver &driver : drivers()) {
+    Answer answer;
+    answer.api = &api;
+    answer.context = driver.context;
+    if (driver.context != nullptr && is_reserved(answer, ptr)) return true;
   }
-  return judge(*self, asked, result, properties);
+  return false;
 }
 
 ptrkind_status Library::describe(const void *ptr, ptrkind_allocation &out) {

@@ -81,13 +81,6 @@ int add_driver(Library &library, void *handle) {
   return kSuccess;
 }
 
-void note_if_lone(Library &library) {
-  if (library.listed != 0 && library.driver_count == 1 && !library.may_grow &&
-      !library.is_withheld) {
-    library.lone_context = library.driver_table[0].context;
-  }
-}
-
 int list_drivers(Library &library) {
   const Api &api = library.api;
   bool awake = false;
@@ -110,7 +103,6 @@ int list_drivers(Library &library) {
     });
   }
   if (result == kSuccess) library.listed = count;
-  note_if_lone(library);
   return result;
 }
 
@@ -166,7 +158,6 @@ bool loader_may_list_drivers() {
 void note_claim(Library &library) {
   library.may_grow = false;
   if (library.is_withheld) list_drivers(library);
-  note_if_lone(library);
 }
 
 }  // namespace ptrkind::ze

@@ -46,8 +46,8 @@ struct Library final : Runtime {
 
   // In pointers.cpp.
   ptrkind_status classify(const void *ptr, Need need, ptrkind_attr &out) override;
-  Verdict test(const void *ptr) override;
   ptrkind_status describe(const void *ptr, ptrkind_allocation &out) override;
+  bool keeps_from_cpu(const void *ptr) override;
   void place(const void *ptr, ptrkind_placement &out) override;
 
   // In driver.cpp.
@@ -76,7 +76,6 @@ struct Library final : Runtime {
   std::atomic<bool> is_withheld{false};
   std::atomic<int32_t> driver_count{0};
   Driver driver_table[16];
-  std::atomic<void *> lone_context{nullptr};  // ours, once it is sure to be the only one
 
   std::atomic<const Api *> loader{nullptr};  // of `loaders`, the one that the application uses
   std::atomic<size_t> loader_count{0};

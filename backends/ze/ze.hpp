@@ -22,8 +22,12 @@ inline Role recognize(const char *name, const os::Library *library) {
   return is_driver && strstr(name, "_layer") == nullptr ? Role::runtime : Role::none;
 }
 
-inline constexpr Traits kTraits = {
-    {"ze", "level_zero", "level-zero"}, "libze_loader.so.1", recognize, true, true};
+inline constexpr Traits kTraits = [] {
+  Traits traits{{"ze", "level_zero", "level-zero"}, "libze_loader.so.1", recognize};
+  traits.takes_host_memory = true;
+  traits.shares_ordinals = true;
+  return traits;
+}();
 
 Create create;
 Start start;

@@ -1,13 +1,13 @@
-/* Keeping the drivers' answers for as long as an event source covers them. With no source running,
- * nothing is kept. <ptrkind/interop/ucm.h> is a ready source. */
+/* Keeping the drivers' answers. With no watch and no source running, nothing is kept. */
 #ifndef PTRKIND_LEARN_H
 #define PTRKIND_LEARN_H
 
 #include <ptrkind/detail/shortcuts.h>
 #include <ptrkind/status.h>
 
-/* What a source promises to pass to ptrkind_invalidate: each range before it ends, and each new one
- * before its owner gets it. Only a query that races with a free needs the second. */
+/* A source is a caller with hooks of its own. It starts the watch, and lets subscribers hear of
+ * frees that the watch cannot. These say what it passes to ptrkind_invalidate: each range before it
+ * ends, and each new one before its owner gets it. */
 typedef uint32_t ptrkind_events;
 #define PTRKIND_EVENTS_MAPPINGS 0x1U /* every mmap, munmap and their kin, libc's own included */
 #define PTRKIND_EVENTS_CUDA 0x2U     /* every allocation and free of this vendor's device memory */
@@ -20,6 +20,14 @@ typedef uint32_t ptrkind_events;
 #define PTRKIND_MAX_LEARNT_ALLOCATIONS 65536 /* at one more, all of them are forgotten */
 
 PTRKIND_BEGIN_C
+
+/* Keeps answers for as long as the drivers' own mappings stay as they are. It redirects the vendor
+ * libraries' imports of mmap and its kin, now and as they are loaded. Calls nest. PTRKIND_WATCH=1
+ * starts it with no call. UNSUPPORTED under UCX_MEM_MMAP_HOOK_MODE=reloc. */
+PTRKIND_API ptrkind_status ptrkind_watch(void);
+
+/* Undoes one ptrkind_watch; NOT_FOUND if there is none. */
+PTRKIND_API ptrkind_status ptrkind_unwatch(void);
 
 /* Call once the hooks are in. Calls nest, for each event apart. */
 PTRKIND_API ptrkind_status ptrkind_start_source(ptrkind_events events);

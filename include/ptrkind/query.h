@@ -18,9 +18,9 @@ PTRKIND_API bool ptrkind_is_cpu_accessible(const void *ptr);
 
 PTRKIND_API ptrkind_status ptrkind_query_attr(const void *ptr, ptrkind_attr *out);
 
-/* What a runtime calls for each message. As ptrkind_query_attr, but these may read as plain host:
- * anything in the host domain, and the process's own ordinary memory even if a driver (Level Zero
- * too) has registered it. So the heap, stacks and static data are answered inline. */
+/* What a runtime calls for each message. As ptrkind_query_attr, but the process's own ordinary
+ * memory is answered inline, as plain host, even if a driver (Level Zero too) has registered it.
+ * Other memory in the host domain may read as plain host too, or name no device. */
 PTRKIND_API ptrkind_status ptrkind_query_coarse(const void *ptr, ptrkind_attr *out);
 
 /* One answer for [ptr, ptr + size), or MIXED, HOLE, PAST_END or RANGE_WRAPS. Size 0 gives the
@@ -52,9 +52,11 @@ PTRKIND_FAST bool ptrkind_detail_is_host(const void *ptr) {
 
 /* For the two predicates that no registration can change. */
 PTRKIND_FAST bool ptrkind_detail_test(const void *ptr, unsigned predicate) {
+  const uint64_t surveyed_at = PTRKIND_DETAIL_LOAD(ptrkind_shortcuts.surveyed_at);
   const unsigned page = ptrkind_detail_page(ptr);
-  if (__builtin_expect(page != 0, 1)) return (page & predicate) != 0;
-  if (ptrkind_detail_in_heap(&ptrkind_shortcuts.proof, ptr) || ptrkind_detail_all_host()) {
+  if (__builtin_expect((page & PTRKIND_DETAIL_LASTING) != 0, 1)) return (page & predicate) != 0;
+  if ((page != 0 && ptrkind_detail_load_count() == surveyed_at) ||
+      ptrkind_detail_in_heap(&ptrkind_shortcuts.proof, ptr) || ptrkind_detail_all_host()) {
     return predicate == PTRKIND_DETAIL_IS_CPU;
   }
   return ptrkind_shortcuts.test(ptr, predicate);

@@ -1,7 +1,7 @@
 # rattler-build build --recipe packaging/conda --output-dir build/conda
 package:
   name: ptrkind
-  version: "1.1.0"
+  version: "1.2.0"
 
 source:
   path: ../..

@@ -134,7 +134,10 @@ TEST_P(Mpl, CostsNoMoreDriverCallsThanMpichsOwnQuery) {
     mpl().query(subject.data());
     const uint64_t before = driver_calls();
     EXPECT_TRUE(mpl().query(subject.at(8)).succeeded);
-    EXPECT_LE(driver_calls() - before, memory == Memory::static_data ? 0U : 1U) << name_of(memory);
+    // With no watch, it takes a second call to rule out one of Level Zero's reservations.
+    const unsigned calls = memory == Memory::mapped && vendor() == Vendor::ze ? 2 : 1;
+    EXPECT_LE(driver_calls() - before, memory == Memory::static_data ? 0 : calls)
+        << name_of(memory);
   }
 }
 

@@ -245,6 +245,7 @@ TEST_F(Umf, GivesBackWhatItCannotDeclareAndSaysWhy) {
 }
 
 TEST_F(Umf, TracksOpenedDeviceMemoryUntilItIsClosed) {
+  const Switch in_one_process("cuda_opens_own_handles");
   wrap_cuda(UMF_MEMORY_TYPE_DEVICE);
   Driver &cuda = Driver::start(Vendor::cuda);
   cuda.check("cuCtxSetCurrent", cuda.context(1));  // UMF exports in the current context

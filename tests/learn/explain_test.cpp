@@ -20,6 +20,25 @@ TEST(Explain, NamesEachBasis) {
   EXPECT_EQ(ptrkind_explain(nullptr, nullptr), PTRKIND_ERROR_INVALID_ARGUMENT);
 }
 
+TEST(Explain, AgreesWithTheCoarseQueryOnDeclaredMemory) {
+  Driver::start(Vendor::cuda);
+  expect_plain_host(unproven_host());
+  for (const ptrkind_kind kind : {PTRKIND_KIND_HOST, PTRKIND_KIND_PINNED}) {
+    ptrkind_attr declared = ptrkind_attr_make(kind, PTRKIND_BACKEND_HOST, -1);
+    declared.tag = 7;
+    for (const void *ptr : {static_cast<const void *>(sbrk(64)), proven_host(), unproven_host()}) {
+      ASSERT_OK(ptrkind_declare(ptr, 64, declared));
+      ptrkind_explanation explanation;
+      ASSERT_OK(ptrkind_explain(ptr, &explanation));
+      EXPECT_TRUE(ptrkind_attr_equal(explanation.attr, coarse_at(ptr)))
+          << describe(explanation.attr);
+      EXPECT_EQ(explanation.basis,
+                ptr == unproven_host() ? PTRKIND_BASIS_TRACKED : PTRKIND_BASIS_PROOF);
+      ASSERT_OK(ptrkind_untrack(ptr, 64));
+    }
+  }
+}
+
 TEST(DriverQueries, CountsThoseOfAllThreadsAndNoShortcut) {
   const Buffer device(Vendor::cuda, Memory::device);
   EXPECT_THAT(device, IsDevice());
@@ -36,16 +55,15 @@ TEST(DriverQueries, CountsThoseOfAllThreadsAndNoShortcut) {
 
 using Coarse = VendorTest;
 
-TEST_P(Coarse, IsTheAttrOrHostAndCallsEachDriverOnce) {
+TEST_P(Coarse, HasTheKindAndCallsEachDriverOnce) {
   for (const Memory memory : {Memory::device, Memory::pinned, Memory::managed}) {
     const Buffer subject = buffer(memory, kPage, 1);
     const ptrkind_attr exact = attr_at(subject.data());
     const Meter meter(first_asked(vendor()));
     ptrkind_attr coarse;
     ASSERT_OK(ptrkind_query_coarse(subject.data(), &coarse));
-    EXPECT_TRUE(ptrkind_attr_is_host(exact) ? coarse.kind == PTRKIND_KIND_HOST
-                                            : ptrkind_attr_equal(coarse, exact))
-        << name_of(memory);
+    if (ptrkind_attr_is_host(exact)) coarse.device = exact.device;
+    EXPECT_TRUE(ptrkind_attr_equal(coarse, exact)) << name_of(memory);
     EXPECT_EQ(meter.read().calls, 1U) << name_of(memory);
   }
 }

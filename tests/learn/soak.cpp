@@ -1,8 +1,8 @@
-// learn_soak [steps]
+// learn_soak [steps] [control]
 //
-// Threads allocate, query and free under a source, and a freed address comes back at once as
-// another kind. One more thread asks about their pointers even while they are being freed, which is
-// what could plant a stale answer. A step is one checked query of a live buffer.
+// Threads allocate, query and free under the watch, and freed addresses come back as other kinds.
+// A step is one checked query of a live buffer. Under tests/stacks/with it runs on that real
+// runtime. The control cuts the events off, and succeeds only if it then gets a stale answer.
 #include <unistd.h>
 
 #include <array>
@@ -15,15 +15,34 @@
 #include <ptrkind/ptrkind.h>
 #include <ptrkind/testing/buffer.hpp>
 
+#include "learn/slots.hpp"
+
 namespace ptrkind::testing {
 namespace {
 
 constexpr size_t kOwners = 3;
-constexpr size_t kStepsPerBuffer = 100;
+constexpr size_t kBuffersPerOwner = 4;
+constexpr int64_t kStepsPerBuffer = 200;
 
+std::vector<MemoryCase> cases;
 std::atomic<int64_t> steps_left{0};
 std::atomic<uint64_t> buffers{0};
 std::array<std::atomic<const void *>, kOwners> shown{};
+bool is_control = false;
+
+// The kinds that this runtime can allocate, but for those that need another process or a module.
+void add_cases(Vendor vendor, Source source) {
+  Driver::start(vendor, source);
+  for (const Memory memory : {Memory::device, Memory::pinned, Memory::managed, Memory::registered,
+                              Memory::device_pool, Memory::virtual_device, Memory::virtual_host}) {
+    try {
+      cases.push_back(Buffer(vendor, memory).memory_case());
+    } catch (const Error &error) {
+      printf("without %s: %s\n", name_of({vendor, memory}).c_str(), error.what());
+    }
+  }
+  cases.insert(cases.end(), 3, {Vendor::host, Memory::mapped});
+}
 
 bool is_right(const Buffer &buffer, const void *ptr, uint64_t form) {
   const ptrkind_attr truth = buffer.truth().attr;
@@ -32,61 +51,94 @@ bool is_right(const Buffer &buffer, const void *ptr, uint64_t form) {
     case 0: return ptrkind_is_host(ptr) == ptrkind_attr_is_host(truth);
     case 1: return ptrkind_is_device(ptr) == ptrkind_attr_is_device(truth);
     case 2: return ptrkind_is_cpu_accessible(ptr) == ptrkind_attr_is_cpu_accessible(truth);
-    default:
-      return ptrkind_query_coarse(ptr, &attr) == PTRKIND_OK &&
-             ptrkind_attr_domain(attr) == ptrkind_attr_domain(truth) &&
-             (!ptrkind_attr_is_device(truth) || ptrkind_attr_equal(attr, truth));
+    default: break;
   }
+  if (ptrkind_query_coarse(ptr, &attr) != PTRKIND_OK) return false;
+  if (ptrkind_attr_is_device(truth)) return ptrkind_attr_equal(attr, truth);
+  return ptrkind_attr_is_cpu_accessible(attr) && !ptrkind_attr_is_device(attr) &&
+         (attr.kind == PTRKIND_KIND_HOST || attr.backend == truth.backend);
+}
+
+// Some are large enough for the driver to give their addresses back to the kernel.
+Buffer make_buffer(std::mt19937_64 &random) {
+  const MemoryCase memory_case = cases[random() % cases.size()];
+  const bool may_be_large =
+      memory_case.memory == Memory::device || memory_case.memory == Memory::mapped;
+  const size_t limit = may_be_large && random() % 8 == 0 ? size_t{300} << 20 : size_t{1} << 16;
+  const int devices =
+      memory_case.memory == Memory::device ? Driver::start(memory_case.vendor).device_count() : 1;
+  return Buffer(memory_case, 1 + random() % limit, static_cast<int>(random() % 2) % devices);
+}
+
+bool is_learning() {
+  static const Buffer array(Vendor::host, Memory::mapped);
+  ptrkind_explanation explanation;
+  ptrkind_is_device(array.data());
+  ptrkind_explain(array.data(), &explanation);
+  return explanation.basis == PTRKIND_BASIS_LEARNT;
 }
 
 void own(size_t index) {
-  // ROCm's frees are left to HSA's callback.
-  const MemoryCase cases[] = {{Vendor::cuda, Memory::device}, {Vendor::hip7, Memory::device},
-                              {Vendor::cuda, Memory::device}, {Vendor::hip7, Memory::device},
-                              {Vendor::cuda, Memory::pinned}, {Vendor::host, Memory::mapped}};
   std::mt19937_64 random(index);
+  std::vector<Buffer> live;
   while (steps_left.fetch_sub(kStepsPerBuffer) > 0) {
-    const MemoryCase memory_case = cases[random() % std::size(cases)];
-    const Buffer buffer(memory_case, 1 + random() % 12000,
-                        memory_case.vendor == Vendor::host ? 0 : random() % 2 != 0);
-    ptrkind_invalidate(buffer.data(), buffer.size());
-    shown[index] = buffer.data();
-    for (size_t step = 0; step < kStepsPerBuffer; ++step) {
-      const uint64_t draw = random();
-      if (is_right(buffer, buffer.at((draw >> 2) % buffer.size()), draw)) continue;
-      fprintf(stderr, "learn_soak: a stale answer for %s\n", name_of(memory_case).c_str());
-      _exit(1);
+    // The watch gives up once it notices that it is deaf.
+    if (is_control && !is_learning() && ptrkind_unwatch() == PTRKIND_OK &&
+        ptrkind_watch() == PTRKIND_OK) {
+      cut_events();
     }
+    if (live.size() == kBuffersPerOwner)
+      live.erase(live.begin() + static_cast<long>(random() % live.size()));
+    shown[index] = live.emplace_back(make_buffer(random)).data();
     ++buffers;
-    if (memory_case.vendor != Vendor::hip7) ptrkind_invalidate(buffer.data(), buffer.size());
+    for (int64_t step = 0; step < kStepsPerBuffer; ++step) {
+      const uint64_t draw = random();
+      const Buffer &buffer = live[(draw >> 2) % live.size()];
+      if (is_right(buffer, buffer.at((draw >> 8) % buffer.size()), draw)) continue;
+      printf("a stale answer for %s, after %lu buffers\n", name_of(buffer.memory_case()).c_str(),
+             buffers.load());
+      fflush(stdout);
+      _exit(is_control ? 0 : 1);
+    }
   }
+}
+
+int soak(int64_t steps) {
+  const char *real = getenv("STAND_IN_FILES") != nullptr ? getenv("PTRKIND_TEST_VENDOR") : nullptr;
+  for (const Vendor vendor : real != nullptr ? every_gpu_vendor() : gpu_vendors()) {
+    if (real == nullptr) add_cases(vendor, Source::emulated);
+    if (real != nullptr && name_of(vendor) == std::string(real)) add_cases(vendor, Source::real);
+  }
+  steps_left = steps;
+  if (ptrkind_watch() != PTRKIND_OK) return 1;
+  if (is_control) cut_events();
+  ptrkind_driver_queries();
+  std::vector<std::thread> owners;
+  for (size_t index = 0; index < (is_control ? 1 : kOwners); ++index)
+    owners.emplace_back(own, index);
+  // Asking about a pointer while it is being freed is what could plant a stale answer. A real HIP
+  // may crash on that.
+  while (steps_left > 0 && real == nullptr && !is_control) {
+    for (const std::atomic<const void *> &ptr : shown) ptrkind_is_device(ptr);
+    std::this_thread::yield();
+  }
+  for (std::thread &owner : owners) owner.join();
+  printf("%ld steps on %lu buffers, with %lu driver queries; none was stale\n", steps,
+         buffers.load(), ptrkind_driver_queries());
+  return !is_control && is_learning() ? 0 : 1;
 }
 
 }  // namespace
 }  // namespace ptrkind::testing
 
 int main(int argc, char **argv) {
-  using namespace ptrkind::testing;
   char *rest = nullptr;
-  const int64_t steps = argc == 2 ? strtoll(argv[1], &rest, 10) : 100000000;
-  if (argc > 2 || steps <= 0 || (rest != nullptr && *rest != '\0')) {
-    fputs("usage: learn_soak [steps], a positive number\n", stderr);
+  const int64_t steps = argc >= 2 ? strtoll(argv[1], &rest, 10) : 100000000;
+  ptrkind::testing::is_control = argc == 3 && argv[2] == std::string("control");
+  if (argc > (ptrkind::testing::is_control ? 3 : 2) || steps <= 0 ||
+      (rest != nullptr && *rest != '\0')) {
+    fputs("usage: learn_soak [steps, a positive number [control]]\n", stderr);
     return 2;
   }
-  steps_left = steps;
-  Driver::start(Vendor::cuda);
-  Driver::start(Vendor::hip7);
-  ptrkind_start_source(PTRKIND_EVENTS_MAPPINGS | PTRKIND_EVENTS_CUDA | PTRKIND_EVENTS_FROM_DRIVERS);
-  static std::atomic<uint64_t> endings{0};
-  ptrkind_subscribe([](const void *, size_t, const ptrkind_allocation *, void *) { ++endings; },
-                    nullptr);
-  std::vector<std::thread> owners;
-  for (size_t index = 0; index < kOwners; ++index) owners.emplace_back(own, index);
-  while (steps_left > 0) {
-    for (const std::atomic<const void *> &ptr : shown) ptrkind_is_device(ptr);
-  }
-  for (std::thread &owner : owners) owner.join();
-  printf("%ld steps on %lu buffers; %lu learnt answers ended; none was stale\n", steps,
-         buffers.load(), endings.load());
-  return endings > buffers / 2 ? 0 : 1;
+  return ptrkind::testing::soak(steps);
 }

@@ -7,9 +7,11 @@
 namespace ptrkind::testing {
 namespace {
 
+using ::testing::Contains;
 using ::testing::ElementsAre;
 using ::testing::IsEmpty;
 using ::testing::Pair;
+using ::testing::Truly;
 
 constexpr ptrkind_events kEverything =
     PTRKIND_EVENTS_MAPPINGS | PTRKIND_EVENTS_CUDA | PTRKIND_EVENTS_HIP | PTRKIND_EVENTS_ZE;
@@ -26,7 +28,8 @@ TEST(Sources, NestAndRefuseWhatIsNoEvent) {
   EXPECT_EQ(ptrkind_stop_source(PTRKIND_EVENTS_CUDA), PTRKIND_ERROR_NOT_FOUND);
   const Buffer device(Vendor::cuda, Memory::device);
   ASSERT_OK(ptrkind_start_source(PTRKIND_EVENTS_MAPPINGS));
-  EXPECT_FALSE(learns(device.data()));
+  ptrkind_is_device(device.data());
+  EXPECT_EQ(basis_of(device.data()), PTRKIND_BASIS_DRIVER);  // It has no record.
   ASSERT_OK(ptrkind_start_source(kEverything));
   EXPECT_TRUE(learns(device.data()));
   ASSERT_OK(ptrkind_stop_source(PTRKIND_EVENTS_MAPPINGS));
@@ -34,8 +37,11 @@ TEST(Sources, NestAndRefuseWhatIsNoEvent) {
   EXPECT_TRUE(learns(unproven_host()));
   Endings endings;
   ASSERT_OK(ptrkind_stop_source(kEverything));
-  EXPECT_THAT(endings.take(),
-              ElementsAre(Pair(device.data(), device.size()), Pair(unproven_host(), kPage)));
+  const std::vector<Endings::Ending> heard = endings.take();
+  EXPECT_THAT(heard, Contains(Pair(device.data(), device.size())));
+  EXPECT_THAT(heard, Contains(Truly([](Endings::Ending ending) {
+                return address_of(unproven_host()) - address_of(ending.first) < ending.second;
+              })));
   EXPECT_EQ(ptrkind_covered_events(), 0U);
   EXPECT_FALSE(learns(device.data()));
   EXPECT_FALSE(learns(unproven_host()));
@@ -53,7 +59,7 @@ TEST_P(Learning, KeepsADeviceAllocationUntilAnyOfItsBytesEnds) {
   EXPECT_TRUE(ptrkind_is_device(device.data()));
   const uint64_t calls = driver_calls();
   EXPECT_TRUE(ptrkind_is_device(device.at(device.size() - 1)));
-  EXPECT_THAT(device, IsClassifiedLike(device));
+  EXPECT_EQ(device.mismatch(coarse_at(device.data())), "");
   EXPECT_EQ(driver_calls(), calls);
   const ptrkind_allocation was = allocation_at(device.data());
   Endings endings;
@@ -63,23 +69,37 @@ TEST_P(Learning, KeepsADeviceAllocationUntilAnyOfItsBytesEnds) {
   EXPECT_EQ(ptrkind_detail_page(device.at(kPage)), 0U);
 }
 
-TEST_P(Learning, KeepsNothingThatEndsInAWayOfItsOwn) {
-  for (const Memory memory : {Memory::pinned, Memory::managed, Memory::virtual_device}) {
-    EXPECT_FALSE(learns(buffer(memory).data())) << name_of(memory);
-  }
-  const Reservation reservation(vendor(), 1);
-  EXPECT_FALSE(learns(reservation.slot(0)));
+TEST_P(Learning, KeepsNoBoundsOrIdThatAnUnreportedFreeWouldFalsify) {
+  const Buffer neighbour = buffer(Memory::device, 512);
+  Buffer freed = buffer(Memory::device, 512);
+  ASSERT_TRUE(learns(freed.data()));
+  freed.free();
+  const Buffer successor = buffer(Memory::device, 256);
+  ASSERT_EQ(successor.data(), freed.data());
+  EXPECT_EQ(allocation_at(successor.data()).size, 256U);
 }
 
-TEST_P(Learning, KeepsNoHostPageThatCanChangeWithNoEvent) {
-  char *unmapped = map_pages(kPage);
-  const void *library_code = driver().find(vendor() == Vendor::cuda ? "cuInit"
-                                           : vendor() == Vendor::ze ? "zeInit"
-                                                                    : "hipInit");
-  EXPECT_FALSE(learns(map_pages(kPage, PROT_NONE)));
-  EXPECT_FALSE(learns(library_code));
-  munmap(unmapped, kPage);
-  EXPECT_FALSE(learns(unmapped));
+// As after cuMemFreeAsync_ptsz or a reset, which UCM does not report.
+TEST_P(Learning, SeesPinnedMemoryTakeThePlaceOfAnUnreportedFree) {
+  Buffer freed = buffer(Memory::device, 2 * kMiB);
+  ASSERT_TRUE(learns(freed.data()));
+  freed.free();
+  const Buffer successor = buffer(Memory::pinned, 2 * kMiB);
+  ASSERT_EQ(successor.data(), freed.data());
+  EXPECT_TRUE(predicates_match(successor.data(), successor.truth().attr));
+}
+
+// As when libfabric or Open MPI has written over UCM's patches.
+TEST_P(Learning, SeesDeviceMemoryTakeThePlaceOfAnArrayThoughTheSourceIsSilent) {
+  const FreedArray array;
+  const Buffer device = buffer(Memory::device, FreedArray::kSuccessor);
+  ASSERT_TRUE(array.had(device));
+  EXPECT_TRUE(predicates_match(device.at(device.size() / 2), device.truth().attr));
+}
+
+TEST_P(Learning, KeepsNothingOfAnEmptyReservation) {
+  const Reservation reservation(vendor(), 1);
+  EXPECT_FALSE(learns(reservation.slot(0)));
 }
 
 TEST_P(Learning, AnswersAHostPageWithNoDriverUntilItEnds) {
@@ -92,11 +112,11 @@ TEST_P(Learning, AnswersAHostPageWithNoDriverUntilItEnds) {
   EXPECT_TRUE(vendor() == Vendor::ze || ptrkind_is_host(array + kPage));
   EXPECT_EQ(driver_calls(), calls);
   Endings endings;
-  ptrkind_invalidate(array + 2 * kPage, kPage);
-  EXPECT_THAT(endings.take(), IsEmpty());
   ptrkind_invalidate(array, 4 * kPage);
   EXPECT_THAT(endings.take(), ElementsAre(Pair(array, 4 * kPage)));
   EXPECT_FALSE(ptrkind_detail_surely_cpu(array + kPage));
+  ptrkind_invalidate(array, 4 * kPage);
+  EXPECT_THAT(endings.take(), IsEmpty());
 }
 
 TEST_P(Learning, NeverTouchesATrackedRange) {
@@ -107,7 +127,6 @@ TEST_P(Learning, NeverTouchesATrackedRange) {
   ptrkind_invalidate(nullptr, SIZE_MAX);
   EXPECT_EQ(basis_of(device.at(kPage)), PTRKIND_BASIS_TRACKED);
   EXPECT_TRUE(ptrkind_detail_surely_cpu(unproven_host()));
-  EXPECT_FALSE(learns(device.data()));
   ASSERT_OK(ptrkind_untrack(device.at(kPage), kPage));
   EXPECT_EQ(basis_of(device.at(kPage)), PTRKIND_BASIS_DRIVER);
 }

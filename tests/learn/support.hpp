@@ -15,17 +15,55 @@ inline ptrkind_basis basis_of(const void *ptr) {
   return explanation.basis;
 }
 
-// Asks once, and tells whether the answer was kept.
+// Whether every predicate gives the answer for this attr.
+inline bool predicates_match(const void *ptr, ptrkind_attr truth) {
+  return ptrkind_is_host(ptr) == ptrkind_attr_is_host(truth) &&
+         ptrkind_is_device(ptr) == ptrkind_attr_is_device(truth) &&
+         ptrkind_is_cpu_accessible(ptr) == ptrkind_attr_is_cpu_accessible(truth);
+}
+
+// How many look-ups go to the drivers while `ask` runs. It works on real runtimes too.
+template <class Ask>
+uint64_t driver_queries_in(Ask ask) {
+  const uint64_t before = ptrkind_driver_queries();
+  ask();
+  return ptrkind_driver_queries() - before;
+}
+
+// Asks twice, and tells whether the second answer needed no driver.
 inline bool learns(const void *ptr) {
   ptrkind_is_device(ptr);
-  ptrkind_explanation explanation;
-  ptrkind_explain(ptr, &explanation);
-  return explanation.basis == PTRKIND_BASIS_LEARNT;
+  return driver_queries_in([=] { ptrkind_is_device(ptr); }) == 0;
 }
 
 inline char *map_pages(size_t size, int protection = PROT_READ | PROT_WRITE) {
   return static_cast<char *>(mmap(nullptr, size, protection, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
 }
+
+inline ptrkind_attr coarse_at(const void *ptr) {
+  ptrkind_attr attr;
+  EXPECT_OK(ptrkind_query_coarse(ptr, &attr));
+  return attr;
+}
+
+// An array that has been learnt and then freed, with room for the driver's next large allocation.
+class FreedArray {
+ public:
+  static constexpr size_t kSuccessor = 200 * kMiB;
+
+  explicit FreedArray(const std::function<bool(const void *)> &is_device = ptrkind_is_device) {
+    for (size_t at = 0; at < kSize; at += kMiB) EXPECT_FALSE(is_device(start_ + at));
+    munmap(start_, kSize);
+  }
+
+  [[nodiscard]] bool had(const Buffer &successor) const {
+    return address_of(successor.at(successor.size() / 2)) - address_of(start_) < kSize;
+  }
+
+ private:
+  static constexpr size_t kSize = 1024 * kMiB;
+  char *start_ = map_pages(kSize);
+};
 
 // What subscribers hear. It calls no malloc, since it may run under malloc's locks.
 class Endings {

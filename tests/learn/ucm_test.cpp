@@ -1,6 +1,7 @@
 // Learning under the real UCM.
 #include <sys/shm.h>
 
+#include <atomic>
 #include <cstdlib>
 #include <thread>
 
@@ -8,7 +9,8 @@
 
 #include "learn/support.hpp"
 
-extern "C" ptrkind_status unwatch_from_c(void);
+extern "C" ptrkind_status unwatch_from_c(), first_watch(), first_unwatch(), second_watch(),
+    second_unwatch();
 
 namespace ptrkind::testing {
 namespace {
@@ -83,12 +85,58 @@ TEST_F(Ucm, TakesRocmMemoryFromHsasOwnCallback) {
   EXPECT_FALSE(ptrkind_is_device(device.data()));
 }
 
-TEST(UcmWithoutCudaHooks, LearnsNoCudaMemory) {
-  ucm_global_opts.cuda_hook_modes = 0;
-  const Buffer device(Vendor::cuda, Memory::device);
-  ASSERT_OK(ptrkind_ucm_watch());
-  EXPECT_EQ(ptrkind_covered_events(), PTRKIND_EVENTS_MAPPINGS | PTRKIND_EVENTS_FROM_DRIVERS);
-  EXPECT_FALSE(learns(device.data()));
+TEST_F(Ucm, GoesOnForOneLibraryWhenAnotherUnwatches) {
+  ASSERT_OK(ptrkind_ucm_unwatch());
+  ASSERT_OK(first_watch());
+  ASSERT_OK(second_watch());
+  ASSERT_OK(first_unwatch());
+  char *page = map_pages(kPage);
+  ASSERT_TRUE(learns(page));
+  munmap(page, kPage);
+  EXPECT_FALSE(is_kept(page));
+  ASSERT_OK(second_unwatch());
+  EXPECT_EQ(ptrkind_covered_events(), 0U);
+}
+
+TEST_F(Ucm, CanBeStoppedAndStartedInAChildThatInheritsItsLock) {
+  static std::atomic<bool> is_in_handler{false};
+  static std::atomic<bool> has_forked{false};
+  static thread_local bool holds_on = false;
+  const auto hold = [](ucm_event_type_t, ucm_event_t *, void *) {
+    if (holds_on) is_in_handler = true;
+    while (holds_on && !has_forked) std::this_thread::yield();
+  };
+  ASSERT_EQ(ucm_set_event_handler(UCM_EVENT_VM_UNMAPPED, 0, hold, nullptr), UCS_OK);
+  std::thread unmapper([page = map_pages(kPage)] {
+    holds_on = true;
+    munmap(page, kPage);
+  });
+  while (!is_in_handler) std::this_thread::yield();
+  in_child([] {
+    alarm(10);
+    EXPECT_OK(ptrkind_ucm_unwatch());
+    EXPECT_OK(ptrkind_ucm_watch());
+    EXPECT_TRUE(learns(unproven_host()));
+  });
+  has_forked = true;
+  unmapper.join();
+}
+
+// These are UCX_MEM_CUDA_HOOK_MODE=none and reloc.
+TEST(UcmWithoutPatchesInCuda, ClaimsNoCudaEventsAndIsStillRight) {
+  for (const ucm_mmap_hook_mode_t mode : {UCM_MMAP_HOOK_NONE, UCM_MMAP_HOOK_RELOC}) {
+    in_child([mode] {
+      ucm_global_opts.cuda_hook_modes = 1 << mode;
+      Buffer device(Vendor::cuda, Memory::device, 2 * kMiB);
+      ASSERT_OK(ptrkind_ucm_watch());
+      EXPECT_EQ(ptrkind_covered_events(), PTRKIND_EVENTS_MAPPINGS | PTRKIND_EVENTS_FROM_DRIVERS);
+      EXPECT_TRUE(learns(device.data()));
+      device.free();
+      const Buffer successor(Vendor::cuda, Memory::pinned, 2 * kMiB);
+      ASSERT_EQ(successor.data(), device.data());
+      EXPECT_TRUE(ptrkind_is_host(successor.data()));
+    });
+  }
 }
 
 TEST(UcmWithNoHooks, StartsNothing) {

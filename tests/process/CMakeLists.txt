@@ -26,6 +26,14 @@ add_cuda_library(toy toy_cuda.c 0)
 add_cuda_library(toy_stub toy_cuda.c 1)
 add_cuda_library(high_toy toy_cuda.c 0 ${high_address} LINKER:--hash-style=sysv)
 
+get_target_property(core_sources ptrkind SOURCES)
+add_test_library(own_copy "own_copy.c;${core_sources}")
+set_target_properties(own_copy PROPERTIES C_VISIBILITY_PRESET hidden CXX_VISIBILITY_PRESET hidden)
+foreach(property INCLUDE_DIRECTORIES COMPILE_DEFINITIONS)
+  set_property(TARGET own_copy PROPERTY ${property} $<TARGET_PROPERTY:ptrkind,${property}>)
+endforeach()
+target_compile_definitions(own_copy PRIVATE PTRKIND_BUILDING_STATIC)
+
 add_library(watched_allocator OBJECT allocator.cpp)
 ptrkind_configure_target(watched_allocator)
 target_include_directories(watched_allocator PUBLIC ${PROJECT_SOURCE_DIR}/tests)
@@ -35,9 +43,9 @@ target_compile_definitions(watched_allocator PRIVATE
 
 ptrkind_add_test(process_test LIBRARIES query_support watched_allocator
   SOURCES address_space_test.cpp copies_test.cpp environment_test.cpp fork_test.cpp
-          interruption_test.cpp loader_test.cpp log_test.cpp warm_test.cpp)
+          interruption_test.cpp loader_test.cpp log_test.cpp warm_test.cpp watch_test.cpp)
 set_target_properties(process_test PROPERTIES ENABLE_EXPORTS ON)
-foreach(library plain_plugin cuda_plugin high_plugin bare_cuda toy toy_stub high_toy)
+foreach(library plain_plugin cuda_plugin high_plugin bare_cuda toy toy_stub high_toy own_copy)
   add_dependencies(process_test ${library})
   string(REPLACE plain_ "" name ${library})
   string(TOUPPER ${name} name)
@@ -64,13 +72,17 @@ if(BUILD_SHARED_LIBS AND NOT CMAKE_CXX_FLAGS_DEBUG MATCHES --coverage)
   target_compile_definitions(process_test PRIVATE PTRKIND_TEST_LIBRARY_DATA_IS_APART)
 endif()
 
+add_executable(unused_hip unused_hip.c)
+ptrkind_configure_target(unused_hip)
+target_link_libraries(unused_hip PRIVATE ptrkind::ptrkind ptrkind-emulated-hip6)
+add_test(NAME ForkedChild.CanUseALinkedHipThatItsParentDidNot COMMAND unused_hip)
+
 add_executable(lifetime_test lifetime_test.cpp)
 ptrkind_configure_target(lifetime_test)
 target_link_libraries(lifetime_test PRIVATE ptrkind::testing)
 add_test(NAME Lifetime.QueriesWorkInStaticConstructorsAndExitHandlers COMMAND lifetime_test)
 
 # The core without its GPU backends, linked into the program, where it comes before libptrkind.
-get_target_property(core_sources ptrkind SOURCES)
 list(FILTER core_sources EXCLUDE REGEX "backends/(cuda|hip|ze)/")
 ptrkind_add_test(not_built_test LIBRARIES query_support SOURCES not_built_test.cpp ${core_sources})
 target_include_directories(not_built_test PRIVATE $<TARGET_PROPERTY:ptrkind,INCLUDE_DIRECTORIES>)

@@ -1,5 +1,6 @@
 #include "process/allocator.hpp"
 
+#include <dlfcn.h>
 #include <link.h>
 #include <malloc.h>
 #include <sys/mman.h>
@@ -7,6 +8,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <cstdarg>
 #include <cstring>
 
 extern "C" {
@@ -30,6 +32,7 @@ Code watched[8];
 size_t watched_count;
 bool refusing;
 uint64_t requests;
+uint64_t raw_requests;
 uint64_t refusals;
 uint64_t mapped_bytes;
 
@@ -98,6 +101,22 @@ extern "C" void *mmap(void *addr, size_t len, int prot, int flags, int fd, off_t
   return mapping;
 }
 
+// The tables get their memory this way.
+extern "C" long syscall(long sysno, ...) noexcept {
+  static const auto next = reinterpret_cast<decltype(&syscall)>(dlsym(RTLD_NEXT, "syscall"));
+  va_list rest;
+  va_start(rest, sysno);
+  long words[6];
+  for (long &word : words) word = va_arg(rest, long);
+  va_end(rest);
+  if (sysno == SYS_mmap && is_watched(__builtin_return_address(0))) {
+    __atomic_add_fetch(&raw_requests, 1, __ATOMIC_RELAXED);
+    if (refuses(__builtin_return_address(0))) return -1;
+    __atomic_add_fetch(&mapped_bytes, static_cast<uint64_t>(words[1]), __ATOMIC_RELAXED);
+  }
+  return next(sysno, words[0], words[1], words[2], words[3], words[4], words[5]);
+}
+
 extern "C" int munmap(void *addr, size_t len) {
   const int result = __interceptor_munmap != nullptr
                          ? __interceptor_munmap(addr, len)
@@ -114,6 +133,9 @@ void watch_allocations() { dl_iterate_phdr(watch_if_ptrkind, nullptr); }
 void hook_allocator(void (*new_hook)()) { hook = new_hook; }
 void refuse_allocations(bool refuse) { __atomic_store_n(&refusing, refuse, __ATOMIC_SEQ_CST); }
 uint64_t allocation_requests() { return __atomic_load_n(&requests, __ATOMIC_RELAXED); }
+uint64_t hookable_requests() {
+  return allocation_requests() - __atomic_load_n(&raw_requests, __ATOMIC_RELAXED);
+}
 uint64_t refused_allocations() { return __atomic_load_n(&refusals, __ATOMIC_RELAXED); }
 
 uint64_t allocated_bytes() {

@@ -16,6 +16,7 @@ void refuse_allocations(bool refuse);
 void hook_allocator(void (*new_hook)());
 
 uint64_t allocation_requests();
+uint64_t hookable_requests();  // those of them that were no bare system call
 uint64_t refused_allocations();
 
 // The whole heap, and what ptrkind has mapped.

@@ -10,12 +10,6 @@ namespace {
 using ::testing::ContainsRegex;
 using ::testing::HasSubstr;
 
-std::string stderr_of(const std::function<void()> &body) {
-  ::testing::internal::CaptureStderr();
-  body();
-  return ::testing::internal::GetCapturedStderr();
-}
-
 void use_everything() {
   const Buffer device(Vendor::cuda, Memory::device);
   Driver::load(Vendor::hsa);

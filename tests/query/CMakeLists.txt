@@ -4,5 +4,5 @@ target_include_directories(query_support PUBLIC ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(query_support PUBLIC ptrkind::testing GTest::gmock)
 
 ptrkind_add_test(query_test LABEL core LIBRARIES query_support
-  SOURCES allocation_test.cpp argument_test.cpp device_test.cpp meanings_test.cpp model_test.cpp
-          passivity_test.cpp range_test.cpp state_test.cpp)
+  SOURCES allocation_test.cpp argument_test.cpp device_test.cpp disowned_test.cpp meanings_test.cpp
+          model_test.cpp passivity_test.cpp range_test.cpp state_test.cpp)

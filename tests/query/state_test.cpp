@@ -163,6 +163,7 @@ TEST(CudaState, ThatRefusesPlainMemoryIsAskedOnceMoreBeforeItIsBelieved) {
 }
 
 TEST(CudaState, AfterAStickyErrorIsUnknownUnlessTheDriverAnswers) {
+  const Switch strict("cuda_queries_fail_if_sticky");
   const Buffer device(Vendor::cuda, Memory::device);
   const DriverState sticky(Vendor::cuda, PTRKIND_EMULATOR_STICKY_ERROR);
   EXPECT_EQ(ptrkind_attr_vendor_code(expect_unknown(device.data(), PTRKIND_ERROR_DRIVER_FAILED)),

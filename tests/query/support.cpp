@@ -98,6 +98,12 @@ Vendor first_asked(Vendor vendor) {
   return backend_of(vendor) == PTRKIND_BACKEND_HIP ? Vendor::hsa : vendor;
 }
 
+std::string stderr_of(const std::function<void()> &body) {
+  ::testing::internal::CaptureStderr();
+  body();
+  return ::testing::internal::GetCapturedStderr();
+}
+
 void in_child(const std::function<void()> &body) {
   constexpr unsigned kHangSeconds = 120;
   const ::testing::TestResult &result =

@@ -48,6 +48,8 @@ uint64_t driver_calls();
 // ROCm is asked through HSA first.
 Vendor first_asked(Vendor vendor);
 
+std::string stderr_of(const std::function<void()> &body);
+
 // Runs `body` in a forked child, whose failures, crashes and hangs fail the case.
 void in_child(const std::function<void()> &body);
 

@@ -111,6 +111,23 @@ TEST_P(Rocm, HsasOwnCallbackEndsWhatWasLearnt) {
   EXPECT_OK(ptrkind_stop_source(PTRKIND_EVENTS_FROM_DRIVERS));
 }
 
+// A block with a live neighbour is freed with no mapping call, so only a callback could be heard.
+TEST_P(Rocm, HsasOwnCallbacksAreTakenBack) {
+  const Buffer neighbour = buffer(Memory::device, 256);
+  Buffer device = buffer(Memory::device, 256);
+  ASSERT_OK(ptrkind_start_source(PTRKIND_EVENTS_FROM_DRIVERS));
+  for (int relearning = 0; relearning < 3; ++relearning) {
+    ptrkind_invalidate(device.data(), 1);
+    EXPECT_TRUE(ptrkind_is_device(device.data()));
+  }
+  ASSERT_OK(ptrkind_stop_source(PTRKIND_EVENTS_FROM_DRIVERS));
+  ASSERT_OK(ptrkind_watch());
+  EXPECT_TRUE(ptrkind_is_device(device.data()));
+  device.free();
+  EXPECT_NE(ptrkind_detail_page(device.data()), 0U);
+  ASSERT_OK(ptrkind_unwatch());
+}
+
 TEST_P(Rocm, MemoryOfACapturedGraphIsNeverHost) {
   if (subject_source() == Source::emulated) return;  // The emulators record no graph.
   if (not_checked_if(release() < 63, "graphs allocate no mappings")) return;

@@ -40,8 +40,15 @@ foreach(run IN LISTS runs)
   add_test(NAME ${name}.tests COMMAND ${with} $<TARGET_FILE:runtime_test> --gtest_brief=1)
   add_test(NAME ${name}.selftest COMMAND ${with} $<TARGET_FILE:ptrkind-cli> selftest
     --drivers=real --vendor=${vendor} --compare)
+  add_test(NAME ${name}.soak COMMAND ${with} $<TARGET_FILE:learn_soak> 300000)
+  # Intel's device addresses never change sides, so there the events cannot be missed.
+  if(NOT vendor STREQUAL ze)
+    add_test(NAME ${name}.soak_control COMMAND ${with} $<TARGET_FILE:learn_soak> 300000 control)
+    set_tests_properties(${name}.soak_control PROPERTIES TIMEOUT 300 LABELS stack)
+  endif()
   set_tests_properties(${name}.selftest PROPERTIES FAIL_REGULAR_EXPRESSION " [1-9][0-9]* of [0-9]+ raw")
-  set_tests_properties(${name}.tests ${name}.selftest PROPERTIES TIMEOUT 300 LABELS stack)
+  set_tests_properties(${name}.tests ${name}.selftest ${name}.soak
+    PROPERTIES TIMEOUT 300 LABELS stack)
 endforeach()
 
-add_custom_target(stack-tests DEPENDS amd_stand_in intel_stand_in runtime_test ptrkind-cli)
+add_custom_target(stack-tests DEPENDS amd_stand_in intel_stand_in learn_soak runtime_test ptrkind-cli)

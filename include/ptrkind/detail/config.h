@@ -7,7 +7,7 @@
 #include <stdint.h>
 
 #define PTRKIND_VERSION_MAJOR 1
-#define PTRKIND_VERSION_MINOR 1
+#define PTRKIND_VERSION_MINOR 2
 #define PTRKIND_VERSION_PATCH 0
 
 /* A static archive exports nothing, so that two copies in one process stay apart. */

@@ -24,6 +24,8 @@ typedef struct ptrkind_detail_proof {
 #define PTRKIND_DETAIL_IS_CPU 0x4U
 #define PTRKIND_DETAIL_RECORDED 0x8U  /* records with these three predicates cover the page */
 #define PTRKIND_DETAIL_ORDINARY 0x70U /* any of these: as good as in the proof */
+#define PTRKIND_DETAIL_LEARNT 0x20U   /* the one of them that a vendor's arrival may have ended */
+#define PTRKIND_DETAIL_LASTING 0x58U  /* any of these: the predicates hold whatever is loaded */
 
 /* The map of 256 MiB. Once it has a number, it keeps it, and has pages. */
 typedef struct ptrkind_detail_region {
@@ -38,11 +40,13 @@ typedef struct ptrkind_detail_shortcuts {
   uint64_t all_host_at;      /* no vendor runtime and no declared range */
   uint64_t proof_is_host_at; /* no driver that can take proven memory out of the host domain */
   ptrkind_detail_proof proof;
-  const ptrkind_detail_region *regions;              /* 65,536, by the low bits of their numbers */
+  const ptrkind_detail_region *regions;              /* as below, but empty under the watch */
   bool (*test)(const void *ptr, unsigned predicate); /* where the inline steps leave off */
   uint64_t stacks_are_ordinary;                      /* 0 while a declaration may say otherwise */
   uint64_t events;                                   /* what the running sources cover */
-  uint64_t reserved[3];
+  const ptrkind_detail_region *current_regions;      /* 65,536, by the low bits of their numbers */
+  uint64_t surveyed_at; /* the count at which every vendor's library was known */
+  uint64_t reserved[1];
 } ptrkind_detail_shortcuts;
 
 PTRKIND_DATA ptrkind_detail_shortcuts ptrkind_shortcuts;
@@ -91,7 +95,7 @@ PTRKIND_FAST unsigned ptrkind_detail_page_in(const ptrkind_detail_region *region
 
 /* The map also holds the proof's static data and main stack. */
 PTRKIND_FAST unsigned ptrkind_detail_page(const void *ptr) {
-  return ptrkind_detail_page_in(PTRKIND_DETAIL_LOAD(ptrkind_shortcuts.regions), ptr);
+  return ptrkind_detail_page_in(PTRKIND_DETAIL_LOAD(ptrkind_shortcuts.current_regions), ptr);
 }
 
 PTRKIND_FAST bool ptrkind_detail_on_own_stack(const void *ptr) {
@@ -99,11 +103,18 @@ PTRKIND_FAST bool ptrkind_detail_on_own_stack(const void *ptr) {
          PTRKIND_DETAIL_LOAD(ptrkind_shortcuts.stacks_are_ordinary) != 0;
 }
 
+/* The count is read before the page, which is hidden before a new count is published. */
+PTRKIND_FAST bool ptrkind_detail_on_ordinary_page(const void *ptr) {
+  const uint64_t surveyed_at = PTRKIND_DETAIL_LOAD(ptrkind_shortcuts.surveyed_at);
+  const unsigned reasons = ptrkind_detail_page(ptr) & PTRKIND_DETAIL_ORDINARY;
+  return reasons != 0 &&
+         (ptrkind_detail_load_count() == surveyed_at || reasons != PTRKIND_DETAIL_LEARNT);
+}
+
 /* True proves "CPU-accessible, and not device memory". False proves nothing. */
 PTRKIND_FAST bool ptrkind_detail_surely_cpu(const void *ptr) {
   return ptrkind_detail_all_host() || ptrkind_detail_in_heap(&ptrkind_shortcuts.proof, ptr) ||
-         (ptrkind_detail_page(ptr) & PTRKIND_DETAIL_ORDINARY) != 0 ||
-         ptrkind_detail_on_own_stack(ptr);
+         ptrkind_detail_on_ordinary_page(ptr) || ptrkind_detail_on_own_stack(ptr);
 }
 
 PTRKIND_FAST bool ptrkind_detail_proof_is_host(void) {

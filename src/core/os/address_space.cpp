@@ -10,6 +10,7 @@
 #include <cstring>
 
 #include "os/base.hpp"
+#include "os/mappings.hpp"
 #include "os/proc_file.hpp"
 
 // glibc's record of the break. Weak, since other C libraries have none.
@@ -17,34 +18,6 @@ extern "C" __attribute__((weak, visibility("default"))) uintptr_t __curbrk;
 
 namespace ptrkind::os {
 namespace {
-
-// Empty unless the line starts with "begin-end", as the mappings in maps and smaps do.
-Span parse_mapping(const char *line) {
-  char *rest = nullptr;
-  const uintptr_t begin = strtoul(line, &rest, 16);
-  return *rest == '-' ? Span{begin, strtoul(rest + 1, nullptr, 16)} : Span{};
-}
-
-// The run of adjacent mappings that carry the kernel's label.
-Span find_labelled(const char *label) {
-  Span found;
-  for_each_line<128>("/proc/self/maps", [&](const char *line) {
-    const char *name = strchr(line, '[');
-    if (name == nullptr || strcmp(name, label) != 0 || strchr(line, '/') != nullptr) return true;
-    const Span mapping = parse_mapping(line);
-    found = {found.end == mapping.begin ? found.begin : mapping.begin, mapping.end};
-    return true;
-  });
-  return found;
-}
-
-// Of a line of maps. Drivers map device files, dma-bufs and files in memory.
-bool may_be_a_drivers(const char *line) {
-  const auto has = [line](const char *text) { return strstr(line, text) != nullptr; };
-  if (has(" /dev/")) return !has(" /dev/shm/") && !has(" /dev/zero") && !has(" /dev/hugepages/");
-  return has(" /memfd:") || has(" /dmabuf") || has("anon_inode:") || has(" /i915") ||
-         has(" /drm mm") || has(" /sys/");
-}
 
 uintptr_t read_start_brk() {
   constexpr int kStartBrkField = 47;
@@ -96,7 +69,7 @@ Span find_main_stack() { return find_labelled("[stack]"); }
 
 Span find_static_data() {
   const dl_phdr_info program = describe_program();
-  const uintptr_t page_mask = getauxval(AT_PAGESZ) - 1;
+  const uintptr_t page_mask = page_size() - 1;
   Span span;
   for (size_t i = 0; i < program.dlpi_phnum; ++i) {
     const ElfW(Phdr) &header = program.dlpi_phdr[i];
@@ -135,55 +108,6 @@ const r_debug *find_debug_interface() {
     }
   }
   return known;
-}
-
-void for_each_mapped_file(FunctionRef<void(const char *path, uintptr_t address)> visit) {
-  for_each_line<512>("/proc/self/maps", [&](const char *line) {
-    const char *path = strchr(line, '/');
-    if (path != nullptr && strstr(line, "p 00000000 ") != nullptr) {
-      visit(path, parse_mapping(line).begin);
-    }
-    return true;
-  });
-}
-
-bool is_ordinary_memory(uintptr_t address, bool distrust_huge_pages) {
-  bool inside = false;
-  bool ordinary = false;
-  const char *file = distrust_huge_pages ? "/proc/self/smaps" : "/proc/self/maps";
-  for_each_line<160>(file, [&](const char *line) {
-    if (inside) {
-      if (strncmp(line, "VmFlags:", 8) != 0) return true;
-      ordinary = strstr(line, " hg") == nullptr;
-      return false;
-    }
-    inside = parse_mapping(line).contains(address);
-    if (!inside) return true;
-    ordinary = strchr(line, ' ')[1] == 'r' && !may_be_a_drivers(line);
-    return ordinary && distrust_huge_pages;
-  });
-  return ordinary;
-}
-
-size_t page_size_at(uintptr_t address) {
-  constexpr char kKey[] = "KernelPageSize:";
-  bool inside = false;
-  size_t kibibytes = 0;
-  for_each_line<64>("/proc/self/smaps", [&](const char *line) {
-    inside = inside || parse_mapping(line).contains(address);
-    if (!inside || strncmp(line, kKey, sizeof kKey - 1) != 0) return true;
-    kibibytes = strtoul(line + sizeof kKey - 1, nullptr, 10);
-    return false;
-  });
-  return kibibytes * 1024;
-}
-
-int numa_node_at(uintptr_t address) {
-  // With no target nodes, move_pages only reports. get_mempolicy would fault the page in.
-  void *page = pointer_to(address);
-  int node = -1;
-  const long result = syscall(SYS_move_pages, 0, 1UL, &page, nullptr, &node, 0);
-  return result == 0 && node >= 0 ? node : -1;
 }
 
 }  // namespace ptrkind::os

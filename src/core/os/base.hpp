@@ -17,6 +17,8 @@ namespace ptrkind::os {
 inline uintptr_t address_of(const void *ptr) { return reinterpret_cast<uintptr_t>(ptr); }
 inline void *pointer_to(uintptr_t address) { return reinterpret_cast<void *>(address); }
 
+inline uintptr_t page_size() { return static_cast<uintptr_t>(getpagesize()); }
+
 inline uint64_t nanoseconds() {
   timespec now{};
   clock_gettime(CLOCK_MONOTONIC, &now);
@@ -69,7 +71,8 @@ class Undisturbed : KeepErrno {
 };
 
 // Whether a load would work; true as well if the kernel will not say. The call compares the word
-// and wakes nobody. process_vm_readv refuses drivers' mappings.
+// and wakes nobody. That faults the page in, so it is only for memory that is pinned, or that is
+// believed to be unreadable.
 inline bool is_readable(uintptr_t address) {
   const KeepErrno keep_errno;
   uint32_t unused = 0;

@@ -81,6 +81,24 @@ class Library {
     return out != nullptr;
   }
 
+  // Calls visit(name, slot) for each place where the loader writes another library's address.
+  template <class Visit>
+  void for_each_import(Visit visit) const {
+    const auto *symbols = table<ElfW(Sym)>(DT_SYMTAB);
+    const char *names = table<char>(DT_STRTAB);
+    const auto walk = [&](const ElfW(Rela) * relocation, size_t bytes, size_t skipped) {
+      for (size_t i = skipped; i < bytes / sizeof *relocation; ++i) {
+        const ElfW(Sym) &symbol = symbols[ELF64_R_SYM(relocation[i].r_info)];
+        if (symbol.st_name == 0 || symbol.st_shndx != SHN_UNDEF) continue;
+        visit(names + symbol.st_name,
+              static_cast<void **>(pointer_to(bias() + relocation[i].r_offset)));
+      }
+    };
+    walk(table<ElfW(Rela)>(DT_JMPREL), entry(DT_PLTRELSZ), 0);
+    walk(table<ElfW(Rela)>(DT_RELA), entry(DT_RELASZ),
+         entry(DT_RELACOUNT));  // those name no symbol
+  }
+
  private:
   [[nodiscard]] uintptr_t entry(ElfW(Sxword) tag) const {
     const ElfW(Dyn) *item = map_->l_ld;

@@ -1,4 +1,5 @@
-// Reads files under /proc line by line, without stdio's allocations and with little stack.
+// Reads files under /proc line by line, with little stack. It makes the system calls itself, since
+// tools that hook open and read allocate, and a caller may hold the writers' lock.
 #pragma once
 
 #include <fcntl.h>
@@ -13,14 +14,14 @@ namespace ptrkind::os {
 // Calls visit(line) until it returns false. A line is cut at MaxLine - 1 bytes.
 template <size_t MaxLine, char Separator = '\n', class Visit>
 void for_each_line(const char *path, Visit visit) {
-  const Undisturbed undisturbed;
-  const int fd = open(path, O_RDONLY | O_CLOEXEC);
+  const KeepErrno keep_errno;
+  const long fd = syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
   if (fd < 0) return;
   char line[MaxLine];
   size_t length = 0;
   for (bool more = true; more;) {
-    char chunk[1024];
-    const ssize_t count = read(fd, chunk, sizeof chunk);
+    char chunk[1024] = {};
+    const ssize_t count = syscall(SYS_read, fd, chunk, sizeof chunk);
     more = count > 0 || (count < 0 && errno == EINTR);
     for (ssize_t i = 0; more && i < count; ++i) {
       if (chunk[i] == Separator) {
@@ -32,7 +33,7 @@ void for_each_line(const char *path, Visit visit) {
       }
     }
   }
-  close(fd);
+  syscall(SYS_close, fd);
 }
 
 }  // namespace ptrkind::os

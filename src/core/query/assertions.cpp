@@ -22,6 +22,12 @@ bool satisfies(ptrkind_attr attr, ptrkind_mpi_kinds kinds) {
   return (kinds >> ptrkind_detail_mpi_kind_bit(attr) & 1U) != 0;
 }
 
+ptrkind_status query_some(unsigned vendors, const void *ptr, ptrkind_attr &out) {
+  const core::Reply reply = core::look_up({ptr, Need::attr, vendors});
+  out = reply.facts.attr;
+  return reply.status;
+}
+
 }  // namespace
 
 ptrkind_mpi_kinds ptrkind_mpi_kinds_supported(ptrkind_mpi_kinds request) {
@@ -51,7 +57,7 @@ ptrkind_status(ptrkind_query_asserted)(const void *ptr, ptrkind_assertion assert
     }
   }
   const ptrkind_status status =
-      vendors == kAllVendors ? ptrkind_query_attr(ptr, out) : core::classify(vendors, ptr, *out);
+      vendors == kAllVendors ? ptrkind_query_attr(ptr, out) : query_some(vendors, ptr, *out);
   // MPI allows a null buffer under any assertion.
   if (status != PTRKIND_OK || !assertion.check || ptr == nullptr) return status;
   return satisfies(*out, assertion.kinds) ? PTRKIND_OK : PTRKIND_ERROR_ASSERTION_BROKEN;

@@ -2,7 +2,8 @@
 
 #include <cinttypes>
 
-#include "query/pointers.hpp"
+#include "os/mappings.hpp"
+#include "query/drivers.hpp"
 #include "runtimes/settings.hpp"
 #include "table/lookup.hpp"
 
@@ -32,7 +33,7 @@ bool audit_host(const Roster &roster, unsigned vendors, const void *ptr, const c
   ptrkind_allocation actual;
   ptrkind_allocation claimed{};
   claimed.attr = kPlainHost;
-  return ask_allocation(roster, vendors, ptr, actual) != PTRKIND_OK ||
+  return ask_drivers(roster, vendors, ptr, Need::allocation, actual).status != PTRKIND_OK ||
          (ptrkind_attr_is_cpu_accessible(actual.attr) && !ptrkind_attr_is_device(actual.attr)) ||
          report(ptr, source, claimed, actual);
 }
@@ -42,7 +43,8 @@ bool audit_host(const Roster &roster, unsigned vendors, const void *ptr, const c
 bool audit_record(const Roster &roster, const void *ptr, const ptrkind_allocation &record,
                   bool is_learnt) {
   ptrkind_allocation actual;
-  if (ask_allocation(roster, settings().vendors, ptr, actual) != PTRKIND_OK) return true;
+  if (ask_drivers(roster, settings().vendors, ptr, Need::allocation, actual).status != PTRKIND_OK)
+    return true;
   if (is_declared(record.attr)) {
     return actual.attr.kind == PTRKIND_KIND_HOST || report(ptr, "a declaration", record, actual);
   }
@@ -52,13 +54,26 @@ bool audit_record(const Roster &roster, const void *ptr, const ptrkind_allocatio
          report(ptr, is_learnt ? "a learnt answer" : "a tracked range", record, actual);
 }
 
+bool audit_owner(const Roster &roster, const void *ptr, ptrkind_attr attr) {
+  ptrkind_allocation actual;
+  if (ask_drivers(roster, settings().vendors, ptr, Need::allocation, actual).status != PTRKIND_OK)
+    return true;
+  ptrkind_allocation claimed{};
+  claimed.attr = attr;
+  // A driver disowns the gaps and freed blocks of its own mappings.
+  const bool is_gap = actual.attr.kind == PTRKIND_KIND_HOST &&
+                      os::mapping_at(os::address_of(ptr)).kind != os::Mapping::ordinary;
+  return is_gap || predicates_of(actual.attr) == predicates_of(attr) ||
+         report(ptr, "a learnt answer", claimed, actual);
+}
+
 bool audit_ordinary(const Roster &roster, const void *ptr, bool is_learnt) {
   return audit_host(roster, settings().vendors, ptr,
                     is_learnt ? "a learnt answer" : "the address space");
 }
 
 void audit_switched_off(const Roster &roster, const void *ptr) {
-  audit_host(roster, ~settings().vendors, ptr, "PTRKIND_BACKENDS");
+  audit_host(roster, ~unsigned{settings().vendors}, ptr, "PTRKIND_BACKENDS");
 }
 
 }  // namespace ptrkind::core

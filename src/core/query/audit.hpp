@@ -8,6 +8,7 @@ namespace ptrkind::core {
 
 bool audit_record(const Roster &roster, const void *ptr, const ptrkind_allocation &record,
                   bool is_learnt);
+bool audit_owner(const Roster &roster, const void *ptr, ptrkind_attr attr);
 bool audit_ordinary(const Roster &roster, const void *ptr, bool is_learnt);
 
 // Only reports: the memory of a vendor that is switched off reads as host, by the user's word.

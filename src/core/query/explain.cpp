@@ -3,11 +3,7 @@
 #include <ptrkind/explain.h>
 
 #include "query/pointers.hpp"
-#include "runtimes/fork.hpp"
 #include "runtimes/settings.hpp"
-#include "table/lookup.hpp"
-#include "table/pages.hpp"
-#include "table/shortcuts.hpp"
 
 namespace ptrkind::core {
 namespace {
@@ -16,11 +12,12 @@ namespace {
 struct alignas(64) Counter {
   std::atomic<uint64_t> queries{0};
 } counters[61];
+std::atomic<bool> is_counting{false};
 
 }  // namespace
 
 void count_driver_query() {
-  if ((table::detours & table::kCounting) != 0)
+  if (is_counting.load(std::memory_order_relaxed))
     ++counters[pthread_self() % std::size(counters)].queries;
 }
 
@@ -41,7 +38,7 @@ void log_failure(const void *ptr, ptrkind_status status, ptrkind_attr attr, cons
 using namespace ptrkind;
 
 uint64_t ptrkind_driver_queries(void) {
-  if ((table::detours & table::kCounting) == 0) table::detours |= table::kCounting;
+  if (!core::is_counting) core::is_counting = true;
   uint64_t sum = 0;
   for (const core::Counter &counter : core::counters) sum += counter.queries;
   return sum;
@@ -49,25 +46,7 @@ uint64_t ptrkind_driver_queries(void) {
 
 ptrkind_status ptrkind_explain(const void *ptr, ptrkind_explanation *out) {
   if (out == nullptr) return PTRKIND_ERROR_INVALID_ARGUMENT;
-  const core::Roster roster;
-  const unsigned vendors = core::settings().vendors;
-  ptrkind_allocation found;
-  ptrkind_status status = PTRKIND_OK;
-  const table::Found record = table::find(os::address_of(ptr), found);
-  *out = {kPlainHost, PTRKIND_BASIS_DRIVER, 0, {}};
-  if (record != table::Found::nothing && !core::is_inherited(found.runtime)) {
-    out->basis = record == table::Found::learnt ? PTRKIND_BASIS_LEARNT : PTRKIND_BASIS_TRACKED;
-  } else if (table::is_proven(ptr)) {
-    out->basis = PTRKIND_BASIS_PROOF;
-    return status;
-  } else if ((table::page_at(ptr) & table::kLearntPage) != 0) {
-    out->basis = PTRKIND_BASIS_LEARNT;
-    return status;
-  } else {
-    if (roster.count(vendors) == 0) out->basis = PTRKIND_BASIS_NO_RUNTIME;
-    status = core::ask_allocation(roster, vendors, ptr, found);
-  }
-  out->attr = found.attr;
-  out->runtime = found.runtime;
-  return status;
+  const core::Reply reply = core::look_up_coarse(ptr, true);
+  *out = {reply.facts.attr, reply.basis, reply.facts.runtime, {}};
+  return reply.status;
 }

@@ -1,141 +1,199 @@
 #include "query/learning.hpp"
 
-#include <ptrkind/learn.h>
-
-#include "query/pointers.hpp"
-#include "runtimes/settings.hpp"
-#include "table/learnt.hpp"
-#include "table/pages.hpp"
+#include "query/explain.hpp"
+#include "query/sources.hpp"
+#include "runtimes/watch.hpp"
+#include "table/lookup.hpp"
 
 namespace ptrkind::core {
 namespace {
 
-constexpr ptrkind_events kAllEvents =
-    ((2U << std::size(kVendors)) - 1) | PTRKIND_EVENTS_FROM_DRIVERS;
-static_assert(PTRKIND_EVENTS_CUDA == bit_of(PTRKIND_BACKEND_CUDA));
+using table::Ground;
+using table::Plot;
 
-std::atomic<unsigned> sources_of_event[9];
+// One answer stands for this much around it. The next neighbourhood costs another driver call,
+// which is also what lets the watch notice a mapping that it did not hear.
+constexpr uintptr_t kNeighbourhood = uintptr_t{4} << 20;
 
-// Pages that could not be learnt, so that asking about them stays as cheap as with no source. Each
-// entry holds the count of events too, and so lapses at the next.
+// Pages that could not be learnt, so that they cost no more than with no watch. Each entry holds
+// the count of events too, and so lapses at the next.
 std::atomic<uint64_t> refusals[4096];
 
-// Only the page that was asked about is certainly alive: its neighbour's munmap may have been
-// reported, and yet not have happened. An address that the CPU cannot read, or that a driver has
-// reserved, can become device memory with no event, and dlclose unmaps with none.
-bool learn_host(const Roster &roster, const void *ptr, uint64_t events_before) {
-  bool is_reserved = false;
-  roster.for_each_owner(nullptr, [&](const Vendor &, const Slot *slot, ptrkind_status cause) {
-    return is_reserved = cause != PTRKIND_OK || slot->runtime->has_reserved(ptr);
+void try_to_learn(const Lesson &lesson, os::FunctionRef<void()> learn) {
+  if (!lesson.may_be_kept || !table::is_learning() || table::is_learning_held_up()) return;
+  const uint64_t page = os::address_of(lesson.ptr) / table::kPageSize;
+  const uint64_t refusal = page ^ lesson.events_before << 40;
+  std::atomic<uint64_t> &last = refusals[page % std::size(refusals)];
+  if (last.load(std::memory_order_relaxed) == refusal) return;
+  const os::KeepErrno keep_errno;
+  const unsigned bits_before = table::pages.at(lesson.ptr);
+  learn();
+  if (table::pages.at(lesson.ptr) == bits_before && !table::has_record(lesson.ptr) &&
+      !table::is_learning_held_up()) {
+    last.store(refusal, std::memory_order_relaxed);
+  }
+}
+
+os::Span neighbourhood_of(uintptr_t address) {
+  return table::pages_touching({address & -kNeighbourhood, address | (kNeighbourhood - 1)});
+}
+
+// No process can map these, so they never change sides. Intel's device memory lies there.
+constexpr bool is_beyond_the_process(uintptr_t address) { return address >> 63 != 0; }
+
+bool is_disowned(const Lesson &lesson, uintptr_t address) {
+  ptrkind_allocation answer;
+  ask_drivers(lesson.roster, lesson.vendors, os::pointer_to(address), Need::predicate, answer);
+  return answer.attr.kind == PTRKIND_KIND_HOST;
+}
+
+// The part of the plot that the kernel shows as one mapping or gap, and what it is.
+Plot ask_kernel(const Lesson &lesson, Plot plot) {
+  const os::Mapping mapping = os::mapping_at(os::address_of(lesson.ptr));
+  plot.span = plot.span.within(mapping.span);
+  switch (mapping.kind) {
+    case os::Mapping::none: return {plot.span, Ground::outside};
+    case os::Mapping::unreadable: return {plot.span, Ground::closed, plot.vendor};
+    case os::Mapping::device_file: return {plot.span, Ground::open, plot.vendor};
+    case os::Mapping::memory_file:
+    case os::Mapping::ordinary: break;
+  }
+  // A driver's own mapping begins with an allocation.
+  const bool is_drivers =
+      plot.vendor != PTRKIND_BACKEND_HOST || !is_disowned(lesson, mapping.span.begin);
+  return {plot.span, is_drivers ? Ground::open : Ground::ordinary, plot.vendor};
+}
+
+// The plot of an address that was disowned. It is never doubtful.
+Plot examine_plot(const Lesson &lesson) {
+  const uintptr_t address = os::address_of(lesson.ptr);
+  Plot plot = table::plot_at(address);
+  // A closed plot that nobody was heard to map may be the program's, and have been opened since.
+  if (plot.ground == Ground::doubtful ||
+      (plot.ground == Ground::closed && os::is_readable(address))) {
+    if (plot.ground == Ground::closed) plot.vendor = PTRKIND_BACKEND_HOST;
+    plot = ask_kernel(lesson, plot);
+    table::learn_plot(plot, lesson.events_before);
+  }
+  return plot;
+}
+
+void learn_host(const Lesson &lesson, Plot plot) {
+  const uintptr_t address = os::address_of(lesson.ptr);
+  // In its own mapping, a driver can hand out what it disowns now. But ROCm disowns managed memory.
+  constexpr unsigned kAnonymous = vendors_with(&Traits::maps_anonymous_memory);
+  if (is_beyond_the_process(address) || plot.ground == Ground::closed ||
+      (plot.ground == Ground::open && (kAnonymous & bit_of(plot.vendor)) == 0)) {
+    return;
+  }
+  const auto has_reserved = [&](const Slot &slot) {
+    return slot.runtime->has_reserved(lesson.ptr);
+  };
+  if (plot.ground != Ground::outside &&
+      find_runtime(lesson.roster, kAnonymous, has_reserved) != nullptr) {
+    return;
+  }
+  // Intel's driver maps its host and shared memory unheard, so only the kernel knows the
+  // neighbours.
+  const auto any = [](const Slot &) { return true; };
+  if (plot.ground != Ground::open &&
+      find_runtime(lesson.roster, vendors_with(&Traits::takes_host_memory), any) != nullptr) {
+    plot = ask_kernel(lesson, plot);
+    if (plot.ground == Ground::ordinary) table::learn_host_pages(plot.span, lesson.events_before);
+    return;
+  }
+  table::learn_host_pages(plot.span.within(neighbourhood_of(address)), lesson.events_before);
+}
+
+// Whether memory that the CPU can use is certain to end with an event. If not, it may be the
+// program's own, which the driver has only registered.
+bool ends_with_an_event(const Plot &plot, const ptrkind_allocation &facts) {
+  if (plot.ground == Ground::open && plot.vendor == facts.attr.backend) return true;
+  return plot.ground != Ground::outside && facts.attr.kind == PTRKIND_KIND_MANAGED &&
+         !find_vendor(facts.attr.backend)->takes_host_memory;
+}
+
+int32_t count_devices(const Lesson &lesson, uint32_t runtime) {
+  static std::atomic<int32_t> counts[PTRKIND_MAX_RUNTIMES + 1];
+  if (counts[runtime] != 0) return counts[runtime];
+  find_runtime(lesson.roster, kAllVendors, [&](const Slot &slot) {
+    if (number_of(slot) != runtime) return false;
+    ptrkind_backend_info info{};
+    slot.runtime->report(info);
+    counts[runtime] = info.device_count;
+    return true;
   });
-  return !is_reserved && os::path_at(ptr) == nullptr && os::is_readable(os::address_of(ptr)) &&
-         table::learn_page(os::address_of(ptr), events_before);
+  return counts[runtime];
 }
 
-// Pools, mappings and imports end in ways of their own, which no source reports.
-bool learn_device(const Roster &roster, const void *ptr, ptrkind_backend vendor,
-                  uint64_t events_before) {
-  // A caller's hooks are in one copy of the runtime, and nothing says in which.
-  const bool is_hooked =
-      (ptrkind_covered_events() & bit_of(vendor)) != 0 && roster.count(bit_of(vendor)) == 1;
+// With several devices, a driver can give the same addresses to another one with no event.
+table::Owner owner_of(const Lesson &lesson, const ptrkind_allocation &facts) {
+  ptrkind_attr attr = facts.attr;
+  if (attr.device < 0) return {attr, facts.runtime, !ptrkind_attr_is_device(attr)};
+  if (count_devices(lesson, facts.runtime) == 1) return {attr, facts.runtime, true};
+  attr.device = -1;
+  return {attr, facts.runtime, ptrkind_attr_is_host(attr)};
+}
+
+void learn_allocation_around(const Lesson &lesson, const ptrkind_allocation &claim) {
+  const ptrkind_attr attr = claim.attr;
+  const Vendor &vendor = *find_vendor(attr.backend);
+  const uintptr_t address = os::address_of(lesson.ptr);
+  const Plot plot = table::plot_at(address);
+  const bool is_cpus = ptrkind_attr_is_cpu_accessible(attr) && !ptrkind_attr_is_device(attr);
+  if (!is_cpus && plot.ground == Ground::outside && !is_beyond_the_process(address)) {
+    if (table::is_quiet_since(lesson.events_before)) give_up_watching(vendor, lesson.ptr);
+    return;
+  }
+
+  // The claim holds as far as the allocation's bounds, which are themselves not kept.
   ptrkind_allocation facts;
-  if ((!is_hooked && (ptrkind_covered_events() & PTRKIND_EVENTS_FROM_DRIVERS) == 0) ||
-      ask_allocation(roster, bit_of(vendor), ptr, facts) != PTRKIND_OK ||
-      facts.attr.kind != PTRKIND_KIND_DEVICE || facts.attr.device < 0 || facts.size == 0 ||
-      facts.origin > PTRKIND_ORIGIN_PLAIN ||
-      (facts.ipc & (PTRKIND_IPC_HANDLE | PTRKIND_IPC_UNKNOWN)) != PTRKIND_IPC_HANDLE) {
-    return false;
-  }
-  if (!is_hooked) {
-    if (!table::has_place_for(facts)) return false;  // or it would collect a callback at each try
-    bool is_reported = false;
-    roster.for_each_owner(nullptr, [&](const Vendor &, const Slot *slot, ptrkind_status cause) {
-      return is_reported = cause == PTRKIND_OK && number_of(*slot) == facts.runtime &&
-                           slot->runtime->report_end_of(facts);
-    });
-    // The callback may have gone to an allocation that has taken this one's place.
-    ptrkind_allocation again;
-    if (!is_reported || ask_allocation(roster, bit_of(vendor), ptr, again) != PTRKIND_OK ||
-        ptrkind_same_allocation(&facts, &again) == PTRKIND_SAMENESS_DIFFERENT) {
-      return false;
+  ask_drivers(lesson.roster, bit_of(vendor.id), lesson.ptr, Need::allocation, facts);
+  if (facts.runtime != claim.runtime || predicates_of(facts.attr) != predicates_of(attr)) return;
+  os::Span span{os::address_of(facts.base), os::address_of(facts.base) + facts.size};
+  if (facts.size == 0) span = is_cpus ? os::Span{address, address + 1} : neighbourhood_of(address);
+  span = span.within(plot.span);
+
+  if (!is_cpus || ends_with_an_event(plot, facts)) {
+    if (arrange_report_of_free(lesson.roster, facts)) {
+      return table::learn_allocation(facts, lesson.events_before);
     }
-  }
-  return table::learn_allocation(facts, events_before);
-}
-
-ptrkind_events count_covered() {
-  ptrkind_events events = 0;
-  for (unsigned bit = 0; bit < std::size(sources_of_event); ++bit) {
-    events |= sources_of_event[bit] != 0 ? 1U << bit : 0;
-  }
-  return events;
-}
-
-// Threads may race here, so each makes sure that what it wrote is still true.
-void publish_sources(const char *verb, ptrkind_events events) {
-  ptrkind_events covered = 0;
-  do {
-    covered = count_covered();
-    __atomic_store_n(&ptrkind_shortcuts.events, covered, __ATOMIC_SEQ_CST);
-    covered != 0 ? table::detours |= table::kLearning
-                 : table::detours &= ~uint64_t{table::kLearning};
-  } while (covered != count_covered());
-  if (settings().log && os::may_log()) {
-    const auto word = [&](ptrkind_events bit, const char *name) {
-      return (events & bit) != 0 ? name : "";
-    };
-    os::warn("event source %s:%s%s%s%s%s", verb, word(PTRKIND_EVENTS_MAPPINGS, " mappings"),
-             word(PTRKIND_EVENTS_CUDA, " cuda"), word(PTRKIND_EVENTS_HIP, " hip"),
-             word(PTRKIND_EVENTS_ZE, " ze"),
-             word(PTRKIND_EVENTS_FROM_DRIVERS, " drivers' callbacks"));
+    table::learn_owner(span, owner_of(lesson, facts), lesson.events_before);
+  } else if (ptrkind_attr_is_host(attr)) {
+    table::learn_host_pages(span, lesson.events_before);
+  } else if (facts.origin != PTRKIND_ORIGIN_VIRTUAL) {
+    table::learn_cpu_access(span, lesson.events_before);
   }
 }
 
 }  // namespace
 
-void learn(const Roster &roster, const void *ptr, ptrkind_attr attr, uint64_t events_before) {
-  const uint64_t page = os::address_of(ptr) / table::kPageSize;
-  const uint64_t refusal = page ^ events_before << 40;
-  std::atomic<uint64_t> &last = refusals[page % std::size(refusals)];
-  if (last.load(std::memory_order_relaxed) == refusal) return;
-  const os::KeepErrno keep_errno;
-  bool is_learnable = true;
-  if (attr.kind == PTRKIND_KIND_DEVICE) {
-    is_learnable = learn_device(roster, ptr, attr.backend, events_before);
-  } else if (attr.kind == PTRKIND_KIND_HOST &&
-             (ptrkind_covered_events() & PTRKIND_EVENTS_MAPPINGS) != 0) {
-    is_learnable = learn_host(roster, ptr, events_before);
+ptrkind_status confirm_and_learn_host(const Lesson &lesson, ptrkind_attr &out) {
+  const Slot *keeper = find_runtime(lesson.roster, lesson.vendors, [&](const Slot &slot) {
+    return slot.runtime->keeps_from_cpu(lesson.ptr);
+  });
+  Plot plot;
+  if (keeper == nullptr && is_watching()) plot = examine_plot(lesson);
+  if (plot.ground == Ground::closed) {
+    const unsigned suspects =
+        plot.vendor != PTRKIND_BACKEND_HOST ? bit_of(plot.vendor) : kAllVendors;
+    keeper = find_runtime(lesson.roster, lesson.vendors & suspects, [&](const Slot &slot) {
+      return suspects != kAllVendors || !slot.runtime->is_idle();
+    });
   }
-  if (!is_learnable) last.store(refusal, std::memory_order_relaxed);
+  if (keeper != nullptr) {
+    out = unknown_attr(keeper->vendor->id);
+    log_failure(lesson.ptr, PTRKIND_ERROR_UNCONFIRMED, out, nullptr);
+    return PTRKIND_ERROR_UNCONFIRMED;
+  }
+  try_to_learn(lesson, [&] { learn_host(lesson, plot); });
+  return PTRKIND_OK;
+}
+
+void learn_claim(const Lesson &lesson, const ptrkind_allocation &claim) {
+  // Such an address lies in a reservation, where device memory can take its place with no event.
+  if (claim.attr.kind == PTRKIND_KIND_PINNED && !ptrkind_attr_is_cpu_accessible(claim.attr)) return;
+  try_to_learn(lesson, [&] { learn_allocation_around(lesson, claim); });
 }
 
 }  // namespace ptrkind::core
-
-using namespace ptrkind;
-
-ptrkind_status ptrkind_start_source(ptrkind_events events) {
-  if (events == 0 || (events & ~core::kAllEvents) != 0) return PTRKIND_ERROR_INVALID_ARGUMENT;
-  const core::Roster roster;  // for the fork handlers
-  for (ptrkind_events rest = events; rest != 0; rest &= rest - 1)
-    ++core::sources_of_event[__builtin_ctz(rest)];
-  core::publish_sources("started", events);
-  table::forget({});  // An answer from before the hooks were in must not be kept.
-  return PTRKIND_OK;
-}
-
-ptrkind_status ptrkind_stop_source(ptrkind_events events) {
-  if (events == 0 || (events & ~core::kAllEvents) != 0) return PTRKIND_ERROR_INVALID_ARGUMENT;
-  if ((events & ~core::count_covered()) != 0) return PTRKIND_ERROR_NOT_FOUND;
-  bool was_last = false;
-  for (ptrkind_events rest = events; rest != 0; rest &= rest - 1) {
-    was_last |= --core::sources_of_event[__builtin_ctz(rest)] == 0;
-  }
-  core::publish_sources("stopped", events);
-  if (was_last) table::forget_all();
-  return PTRKIND_OK;
-}
-
-void ptrkind_invalidate(const void *ptr, size_t size) {
-  const uintptr_t begin = os::address_of(ptr);
-  table::forget({begin, size > UINTPTR_MAX - begin ? UINTPTR_MAX : begin + size});
-}

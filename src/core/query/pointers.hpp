@@ -1,17 +1,28 @@
-// The steps of a query, for the queries that are built on them.
+// The slow path of a query, for the queries that are built on it.
 #pragma once
 
-#include "runtimes/roster.hpp"
+#include <ptrkind/explain.h>
+
+#include "query/drivers.hpp"
 
 namespace ptrkind::core {
 
-// The drivers' word alone, from those of `vendors`. Nothing is learnt or counted.
-ptrkind_status ask_attr(const Roster &roster, unsigned vendors, const void *ptr, Need need,
-                        ptrkind_attr &out);
-ptrkind_status ask_allocation(const Roster &roster, unsigned vendors, const void *ptr,
-                              ptrkind_allocation &out);
+struct Question {
+  const void *ptr;
+  Need need;
+  unsigned vendors = kAllVendors;      // that may be asked
+  unsigned if_ordinary = kAllVendors;  // those that are asked even about the process's own memory
+  bool leaves_no_trace = false;        // nothing is learnt or counted
+};
 
-// A record, else the drivers of `vendors`.
-ptrkind_status classify(unsigned vendors, const void *ptr, ptrkind_attr &out);
+struct Reply {
+  ptrkind_status status = PTRKIND_OK;
+  ptrkind_basis basis = PTRKIND_BASIS_DRIVER;
+  ptrkind_allocation facts{};  // beyond the attr and the runtime, only if that was the need
+};
+
+Reply look_up(const Question &question);
+
+Reply look_up_coarse(const void *ptr, bool leaves_no_trace);
 
 }  // namespace ptrkind::core

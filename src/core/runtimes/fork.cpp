@@ -16,14 +16,14 @@ bool was_inside_at_fork = false;
 void before_fork() {
   const os::KeepErrno keep_errno;
   uint32_t idle = 0;
-  if (const Roster roster(false); !roster.is_nested()) {
-    for (uint64_t rest = direct_runtimes; rest != 0; rest &= rest - 1) {
-      if (first_of(rest).runtime->is_idle()) idle |= bit_of(first_of(rest));
-    }
-  }
+  Roster(false).for_each_library([&](const Vendor &, const Slot *slot, ptrkind_status cause) {
+    if (cause == PTRKIND_OK && slot->runtime != nullptr && slot->runtime->is_idle())
+      idle |= bit_of(*slot);
+    return false;
+  });
   os::close_list_for_fork();
-  table::close_gate_for_fork();
   roster_lock.lock();
+  table::begin_fork();
   idle_at_fork = idle;
   was_inside_at_fork = std::exchange(thread_is_inside, true);  // Later handlers may query.
 }
@@ -43,11 +43,10 @@ void after_fork(bool in_child) {
     settled_at = 0;
   }
   thread_is_inside = was_inside_at_fork;
+  table::end_fork(in_child);
   roster_lock.unlock();
-  table::reopen_gate(in_child);
   if (!in_child) return;
-  table::Writing writing(table::Writing::through_gate);
-  table::forget_all_in_child(writing);
+  table::forget_all_in_child();
   if (inherited_runtimes != 0) table::take_a_second_look_at_records();
 }
 

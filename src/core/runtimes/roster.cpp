@@ -5,18 +5,19 @@
 #include <mutex>
 #include <utility>
 
-#include "os/address_space.hpp"
 #include "os/exit.hpp"
+#include "os/imports.hpp"
+#include "os/mappings.hpp"
 #include "runtimes/fork.hpp"
 #include "runtimes/settings.hpp"
+#include "runtimes/watch.hpp"
+#include "table/learnt.hpp"
 #include "table/shortcuts.hpp"
 
 namespace ptrkind::core {
 
 alignas(64) std::atomic<uint64_t> settled_at{0};
 std::atomic<uint64_t> direct_runtimes{0};
-std::atomic<Runtime *> lone_runtime{nullptr};
-const Slot *lone_slot = nullptr;
 os::Mutex roster_lock;
 
 namespace {
@@ -30,6 +31,8 @@ std::atomic<uint64_t> held_fronts{0};
 
 // The held slots whose handles have been prepared.
 std::atomic<uint32_t> prepared{0};
+
+std::atomic<uint64_t> survey_requests{0};
 
 struct Survey {
   uint64_t loads = 0;
@@ -77,7 +80,7 @@ void log_change(const Slot &slot) {
 }
 
 // Sums up the slots, and publishes what the queries may rely on until the next load.
-void publish(Survey &survey) {
+void publish(const os::LibraryList &list, Survey &survey) {
   unsigned present = 0;
   uint32_t fronts = 0;
   bool is_all_held = true;
@@ -107,16 +110,13 @@ void publish(Survey &survey) {
     proof_is_host &= !vendor.takes_host_memory || (present & bit_of(vendor.id)) == 0;
   }
   survey.is_settled &= !survey.has_others;
-  if (direct_runtimes != survey.direct) {
-    const bool is_lone =
-        survey.direct != 0 && (survey.direct & (survey.direct - 1)) == 0 && lone_slot == nullptr;
-    if (is_lone) lone_slot = &first_of(survey.direct);
-    lone_runtime = is_lone ? lone_slot->runtime : nullptr;
-    direct_runtimes = survey.direct;
-  }
+  if (direct_runtimes != survey.direct) direct_runtimes = survey.direct;
   held_fronts = is_all_held && survey.is_settled ? kAllHeld | fronts : 0;
+  const uint64_t requests = survey_requests;
+  survey.is_settled &= update_hooks(list);
   if (!settings().audit) table::publish_shortcuts(survey.loads, present == 0, proof_is_host);
   if (survey.is_settled) settled_at = survey.loads;
+  if (requests != survey_requests) settled_at = 0;
 }
 
 // Brings the slots up to date, and runs `then` while they are. Who is in the loader is found
@@ -139,7 +139,7 @@ Survey survey_slots(LoaderUse &loader, bool has_evidence, Then then) {
       take_census(list);
       bind_ready(list, loader, has_evidence);
       notice_life();
-      publish(survey);
+      publish(list, survey);
     }
     then(survey);
   });
@@ -168,6 +168,10 @@ Survey refresh(bool may_hold) {
   const os::Undisturbed undisturbed;
   watch_forks();
   table::set_up_shortcuts(settings().audit);
+  if (may_hold && is_watch_wanted() && !os::is_staying_loaded() &&
+      os::find_loader_use().by == LoaderUse::nobody) {
+    os::stay_loaded();
+  }
   LoaderUse loader{};
   Survey survey;
   const auto look = [&] {
@@ -196,16 +200,24 @@ Survey refresh(bool may_hold) {
 
 Roster::Roster(bool may_hold) {
   thread_is_inside = true;
-  const bool is_settled = ptrkind_detail_load_count() == settled_at;
+  const uint64_t loads = ptrkind_detail_load_count();
+  is_settled_ = loads == settled_at;
   direct_ = direct_runtimes;
-  if (is_settled || is_nested_) {
-    is_settled_ = is_settled;
+  if (is_nested_) {
+    is_current_ = loads == os::load(ptrkind_shortcuts.surveyed_at);
     return;
   }
-  const Survey survey = refresh(may_hold);
-  direct_ = survey.direct;
-  has_others_ = survey.has_others;
-  is_settled_ = survey.is_settled;
+  if (!is_settled_) {
+    const Survey survey = refresh(may_hold);
+    direct_ = survey.direct;
+    has_others_ = survey.has_others;
+    is_settled_ = survey.is_settled;
+    is_current_ = !survey.is_unloading;
+  }
+  if (table::is_trusted() || !may_hold) return;
+  thread_is_inside = false;  // Subscribers may query.
+  resume_learning();
+  thread_is_inside = true;
 }
 
 void Roster::visit_slots(const void *ptr, bool all, Visit visit) const {
@@ -249,8 +261,14 @@ void Roster::visit_slots(const void *ptr, bool all, Visit visit) const {
   LoaderUse loader = os::find_loader_use();
   survey_slots(loader,
                loader.by == LoaderUse::this_thread && ptr != nullptr &&
-                   !os::is_ordinary_memory(os::address_of(ptr), false),
+                   os::mapping_at(os::address_of(ptr)).kind != os::Mapping::ordinary,
                visit_others);
+}
+
+void survey_again() {
+  ++survey_requests;
+  settled_at = 0;
+  const Roster roster;
 }
 
 void prepare_handle(void *handle) {

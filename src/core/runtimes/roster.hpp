@@ -18,22 +18,19 @@ extern std::atomic<uint64_t> direct_runtimes;
 
 inline Slot &first_of(uint64_t runtimes) { return slots[__builtin_ctzll(runtimes) % 32]; }
 
-// The one direct runtime, or null. The first to be direct keeps `lone_slot`.
-extern std::atomic<Runtime *> lone_runtime;
-extern const Slot *lone_slot;
-
 // While the count of loads is this, the direct runtimes are all that there are.
 extern std::atomic<uint64_t> settled_at;
 
 // Guards the slots. Taken inside the list's lock, and across a fork.
 extern os::Mutex roster_lock;
 
-// A query from a hook or a signal handler may have interrupted one that holds locks.
+// A query from a hook or a signal handler may have interrupted a query or a driver that holds
+// locks.
 inline PTRKIND_DETAIL_PER_THREAD bool thread_is_inside = false;
 
 #pragma GCC visibility pop
 
-// A thread's look at the runtimes, brought up to date. All but the quickest queries make one.
+// A thread's look at the runtimes, brought up to date. Every query on the slow path makes one.
 class Roster {
  public:
   explicit Roster(bool may_hold = true);
@@ -52,6 +49,9 @@ class Roster {
 
   [[nodiscard]] bool is_nested() const { return is_nested_; }
 
+  // False if a vendor's library may have come that it could not look at.
+  [[nodiscard]] bool is_current() const { return is_current_; }
+
   // How many runtimes of these vendors are asked. Any that is not direct counts for all vendors.
   [[nodiscard]] int count(unsigned vendors) const {
     int count = has_others_ ? 1 : 0;
@@ -67,8 +67,12 @@ class Roster {
   bool is_nested_ = thread_is_inside;
   bool has_others_ = false;  // that may own memory, besides the direct ones
   bool is_settled_ = true;
+  bool is_current_ = true;
   uint64_t direct_ = 0;
 };
+
+// Looks at the libraries although none has come: now, or at the next query if this is inside one.
+void survey_again();
 
 // Makes the handle of an idle library, which may have come only as a dependency, fit for dlsym.
 void prepare_handle(void *handle);

@@ -80,13 +80,15 @@ Settings read_settings(bool complain) {
     return fallback;
   };
 #define PTRKIND_LIST_NAME(name, id, is_built) #name ", "
-  return {read("PTRKIND_BACKENDS", parse_vendors, kAllVendors,
-               "none, all, or a list of " PTRKIND_VENDORS(PTRKIND_LIST_NAME) "host. All stay on"),
+  return {static_cast<uint16_t>(read(
+              "PTRKIND_BACKENDS", parse_vendors, kAllVendors,
+              "none, all, or a list of " PTRKIND_VENDORS(PTRKIND_LIST_NAME) "host. All stay on")),
+          read("PTRKIND_WATCH", parse_boolean, 0, "0, 1") != 0,
           read("PTRKIND_AUDIT", parse_boolean, 0, "0, 1") != 0,
           read("PTRKIND_LOG", parse_boolean, 0, "0, 1") != 0,
           static_cast<ptrkind_unified_mode>(read("PTRKIND_UNIFIED_MEMORY", parse_mode,
                                                  PTRKIND_UNIFIED_AUTO, "auto, map, zero-copy")),
-          true};
+          1};
 }
 
 }  // namespace
@@ -95,10 +97,10 @@ Settings read_settings(bool complain) {
 Settings settings() {
   static std::atomic<Settings> kept{Settings{}};
   Settings known = kept;
-  if (!known.is_read && kept.compare_exchange_strong(known, read_settings(false))) {
+  if (known.is_read == 0 && kept.compare_exchange_strong(known, read_settings(false))) {
     read_settings(true);
   }
-  return known.is_read ? known : kept.load();
+  return known.is_read != 0 ? known : kept.load();
 }
 
 }  // namespace ptrkind::core

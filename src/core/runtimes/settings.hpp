@@ -1,18 +1,22 @@
 // The PTRKIND_* variables, read once, on first use.
 #pragma once
 
+#include <type_traits>
+
 #include <ptrkind/attr.h>
 #include <ptrkind/policy.h>
 
 namespace ptrkind::core {
 
 struct alignas(8) Settings {
-  unsigned vendors;  // those that are switched on
+  uint16_t vendors;  // those that are switched on
+  bool watch;
   bool audit;
   bool log;
   ptrkind_unified_mode unified;
-  bool is_read;
+  uint16_t is_read;
 };
+static_assert(std::has_unique_object_representations_v<Settings>, "it is compared as one word");
 
 Settings settings();
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "os/address_space.hpp"
+#include "os/mappings.hpp"
 #include "runtimes/settings.hpp"
 
 // Runtime's pure functions would otherwise need the C++ runtime.

@@ -1,17 +1,28 @@
 #include "table/learnt.hpp"
 
+#include <iterator>
+
 #include <ptrkind/learn.h>
 
 #include "os/base.hpp"
-#include "table/pages.hpp"
 #include "table/records.hpp"
+#include "table/shortcuts.hpp"
 
 namespace ptrkind::table {
 namespace {
 
+constexpr unsigned kLearntBits = kLearntPage | kClaimedPage;
+
+// A claimed page's byte in `owner_numbers` is its place in `owners`. Entries never change.
+PageMap owner_numbers;
+Owner owners[256];
+size_t owner_count = 1;
+
 size_t learnt_records = 0;
 bool has_learnt_pages = false;
+std::atomic<bool> has_territory{false};
 alignas(64) std::atomic<uint64_t> events{0};
+std::atomic<unsigned> unmappings{0};  // under way
 
 os::Span bounds_of(const ptrkind_allocation &facts) {
   return {os::address_of(facts.base), os::address_of(facts.base) + facts.size};
@@ -22,23 +33,61 @@ bool is_vacant(os::Span span) {
   return run.entry == 0 && run.span.end == span.end;
 }
 
-void forget_pages(os::Span span) {
-  change_pages(span, [](unsigned bits) {
+// 0 if there is no room for another.
+unsigned number_of(const Owner &owner) {
+  for (unsigned number = 1; number < std::size(owners); ++number) {
+    if (number == owner_count) owners[owner_count++] = owner;
+    const Owner &known = owners[number];
+    if (ptrkind_attr_equal(known.attr, owner.attr) && known.runtime == owner.runtime &&
+        known.is_coarse_answer == owner.is_coarse_answer) {
+      return number;
+    }
+  }
+  return 0;
+}
+
+bool may_learn(const Writing &writing, uint64_t events_before) {
+  return writing && is_learning() && events == events_before;
+}
+
+// Gives the pages these bits, but leaves out those where a record has other predicates.
+void mark_pages(os::Span span, unsigned bits) {
+  const unsigned compared = kIsDevice | kIsCpuAccessible | (bits & kIsHost);
+  const auto mark = [bits](os::Span part) {
+    pages.change(pages_inside(part), [bits](unsigned old) {
+      // A record's own predicates stay.
+      const bool is_recorded =
+          (old & (PTRKIND_DETAIL_RECORDED | kClaimedPage)) == PTRKIND_DETAIL_RECORDED;
+      return is_recorded ? old | (bits & kLearntPage) : (old & kProvenPage) | bits;
+    });
+  };
+  has_learnt_pages = true;
+  span = pages_touching(span);
+  for_each_run(span, [&](Run run, bool) {
+    if (run.entry == 0 || ((run.entry ^ bits) & compared) == 0) return true;
+    mark({span.begin, run.span.begin});
+    span.begin = run.span.end;
+    return true;
+  });
+  mark(span);
+}
+
+// Gives what subscribers hear of these pages, which have no bounds.
+ptrkind_allocation forget_pages(os::Span span, uintptr_t example) {
+  ptrkind_allocation facts{};
+  const Owner *owner = owner_at(os::pointer_to(example));
+  facts.attr = owner != nullptr ? owner->attr : kPlainHost;
+  facts.runtime = owner != nullptr ? owner->runtime : 0;
+  pages.change(span, [](unsigned bits) {
+    if ((bits & kClaimedPage) != 0) bits &= kProvenPage | kIsCpuAccessible;
     bits &= ~kLearntPage;
     return bits == kIsCpuAccessible ? 0 : bits;
   });
-}
-
-constexpr ptrkind_allocation plain_host() {
-  ptrkind_allocation facts{};
-  facts.attr = kPlainHost;
+  owner_numbers.change(span, [](unsigned) { return 0U; });
   return facts;
 }
 
-}  // namespace
-
-bool forget_allocations(os::Span span, Writing &writing, bool announce) {
-  bool forgot_any = false;
+void forget_records(os::Span span, os::FunctionRef<void(const ptrkind_allocation &)> forgotten) {
   for_each_run(learnt_records == 0 ? os::Span{} : span, [&](Run run, bool) {
     if (run.entry == 0 || !is_learnt(run.entry)) return true;
     ptrkind_allocation facts;
@@ -49,77 +98,151 @@ bool forget_allocations(os::Span span, Writing &writing, bool announce) {
       unpin_cut(bounds_of(facts).begin);
       unpin_cut(bounds_of(facts).end);
     }
-    if (announce) writing.announce(bounds_of(facts), facts);
-    return forgot_any = true;
+    forgotten(facts);
+    return true;
   });
-  return forgot_any;
+}
+
+// The frame of every event. One that cannot be recorded is not lost: it ends all that was learnt.
+void handle_event(os::Span span, os::FunctionRef<bool()> change_territory) {
+  Writing writing(Writing::forgetting);
+  ++events;
+  if (!writing || (has_territory && !change_territory())) distrust();
+  if (!writing) return;
+  os::Span learnt;
+  pages.for_each_run(has_learnt_pages ? span : os::Span{}, kLearntBits, [&](os::Span run) {
+    learnt = run;
+    return false;
+  });
+  if (!learnt.empty()) writing.announce(span, forget_pages(span, learnt.begin));
+  forget_allocations(span, writing);
+}
+
+}  // namespace
+
+std::atomic<uint64_t> doubts{0};
+std::atomic<uint64_t> doubts_settled{0};
+
+const Owner *owner_at(const void *ptr) {
+  constexpr unsigned kOwned = kClaimedPage | PTRKIND_DETAIL_RECORDED;
+  const unsigned number = (pages.at(ptr) & kOwned) == kOwned ? owner_numbers.at(ptr) : 0;
+  return number != 0 ? &owners[number] : nullptr;
 }
 
 uint64_t count_events() { return events; }
 
+bool is_quiet_since(uint64_t events_before) {
+  return unmappings == 0 && events == events_before && is_trusted();
+}
+
+Plot plot_at(uintptr_t address) {
+  const Writing writing(Writing::forgetting);
+  if (writing && is_learning()) return find_plot(address);
+  return {pages_touching({address, address + 1}), Ground::doubtful};
+}
+
+void learn_plot(const Plot &plot, uint64_t events_before) {
+  const Writing writing(Writing::learning);
+  if (may_learn(writing, events_before) && !set_plot(plot)) distrust();
+}
+
+void learn_host_pages(os::Span span, uint64_t events_before) {
+  const Writing writing(Writing::learning);
+  if (may_learn(writing, events_before)) mark_pages(span, kLearntPage | kIsCpuAccessible);
+}
+
+void learn_cpu_access(os::Span span, uint64_t events_before) {
+  const Writing writing(Writing::learning);
+  if (may_learn(writing, events_before)) mark_pages(span, kClaimedPage | kIsCpuAccessible);
+}
+
+void learn_owner(os::Span span, const Owner &owner, uint64_t events_before) {
+  const Writing writing(Writing::learning);
+  if (!may_learn(writing, events_before)) return;
+  owner_numbers.change(span, [number = number_of(owner)](unsigned) { return number; });
+  mark_pages(span, kClaimedPage | PTRKIND_DETAIL_RECORDED | predicates_of(owner.attr));
+}
+
+void learn_allocation(const ptrkind_allocation &facts, uint64_t events_before) {
+  Writing writing(Writing::learning);
+  if (!writing) return;
+  if (learnt_records >= PTRKIND_MAX_LEARNT_ALLOCATIONS) forget_allocations(kEverywhere, writing);
+  const os::Span span = bounds_of(facts);
+  if (!may_learn(writing, events_before) || is_forking() || !is_vacant(span) ||
+      !reserve_records(1) || !pin_cut(span.begin)) {
+    return;
+  }
+  if (!pin_cut(span.end)) return unpin_cut(span.begin);
+  ++learnt_records;
+  cover(span, make_record(facts, true));
+}
+
 bool has_place_for(const ptrkind_allocation &facts) {
-  const Writing writing(Writing::past_gate);
+  const Writing writing(Writing::learning);
   return writing && is_vacant(bounds_of(facts));
 }
 
-bool learn_allocation(const ptrkind_allocation &facts, uint64_t events_before) {
-  Writing writing(Writing::if_gate_is_free);
-  if (!writing) return true;
-  if (learnt_records >= PTRKIND_MAX_LEARNT_ALLOCATIONS) forget_allocations(kEverywhere, writing);
-  if (events != events_before) return true;
-  const os::Span span = bounds_of(facts);
-  if (!is_vacant(span) || !reserve_records(1) || !pin_cut(span.begin)) return false;
-  if (!pin_cut(span.end)) {
-    unpin_cut(span.begin);
-    return false;
-  }
-  ++learnt_records;
-  cover(span, make_record(facts, true));
-  return true;
-}
-
-bool learn_page(uintptr_t address, uint64_t events_before) {
-  const Writing writing(Writing::if_gate_is_free);
-  if (!writing || events != events_before) return true;
-  const os::Span page{address & -kPageSize, (address & -kPageSize) + kPageSize};
-  const bool is_ordinary = for_each_run(page, [](Run run, bool) {
-    return run.entry == 0 || (run.entry & (kIsDevice | kIsCpuAccessible)) == kIsCpuAccessible;
-  });
-  has_learnt_pages = true;
-  if (is_ordinary)
-    change_pages(page, [](unsigned old) { return old | kLearntPage | kIsCpuAccessible; });
-  return page_at(os::pointer_to(address)) != 0;
-}
-
 void forget(os::Span span) {
-  ++events;
-  Writing writing(Writing::past_gate);
-  if (!writing) return;
-  // Plain host memory has no bounds, so subscribers hear of all that is unmapped.
-  if (has_learnt_pages && !first_learnt_pages(span).empty()) {
-    forget_pages(span);
-    writing.announce(span, plain_host());
-  }
-  forget_allocations(span, writing);
+  handle_event(span, [] { return true; });
 }
 
-void forget_all() {
+void note_mapping(const Plot &plot) {
+  handle_event(plot.span, [&] { return set_plot(plot); });
+}
+
+void note_protection(os::Span span) {
+  handle_event(span, [&] { return doubt_plots(span); });
+}
+
+void begin_unmapping(os::Span span) {
+  ++unmappings;
+  note_mapping({span, Ground::outside});
+}
+
+void end_unmapping() {
   ++events;
-  Writing writing(Writing::through_gate);
-  if (!writing) return;
+  --unmappings;
+}
+
+void forget_allocations(os::Span span, Writing &writing) {
+  forget_records(
+      span, [&](const ptrkind_allocation &facts) { writing.announce(bounds_of(facts), facts); });
+}
+
+void distrust() {
+  ++events;
+  ++doubts;
+  show_pages(Readers::none);
+}
+
+bool start_afresh(bool (*is_watching)()) {
+  Writing writing(Writing::forgetting);
+  const uint64_t doubts_before = doubts;
+  if (!writing || is_trusted()) return true;
   forget_allocations(kEverywhere, writing);
-  for (os::Span found; has_learnt_pages && !(found = first_learnt_pages(kEverywhere)).empty();) {
-    const uintptr_t region_end = (found.begin | ((uintptr_t{1} << kRegionShift) - 1)) + 1;
-    for (; !found.empty(); found = first_learnt_pages({found.end, region_end})) {
-      forget_pages(found);
-      writing.announce(found, plain_host());
-    }
-  }
+  pages.for_each_run(has_learnt_pages ? kEverywhere : os::Span{}, kLearntBits, [&](os::Span run) {
+    writing.announce(run, forget_pages(run, run.begin));
+    return true;
+  });
+  const bool to_learn = is_watching();
+  has_territory = to_learn && survey_territory();
+  ++events;
+  // Released programs do not notice a vendor's arrival, so they must not see what is learnt.
+  show_pages(has_territory ? Readers::current : Readers::all);
+  doubts_settled = doubts_before;
+  if (!is_trusted()) show_pages(Readers::none);
+  return has_territory == to_learn;
 }
 
-void forget_all_in_child(Writing &writing) {
-  forget_allocations(kEverywhere, writing, false);
-  if (has_learnt_pages) forget_pages(kEverywhere);
+bool is_learning() { return has_territory && is_trusted(); }
+
+void forget_all_in_child() {
+  unmappings = 0;
+  if (has_territory) distrust();
+  const Writing writing(Writing::forgetting);
+  if (!writing) return;
+  forget_records(kEverywhere, [](const ptrkind_allocation &) {});
+  if (has_learnt_pages) forget_pages(kEverywhere, 0);
 }
 
 }  // namespace ptrkind::table

@@ -155,12 +155,17 @@ inline Found find(uintptr_t address, ptrkind_allocation &out) {
   return Found::nothing;
 }
 
-// `find`, unrolled for the usual shape. Gives hit(entry), or miss() if nothing is tracked at the
-// address, or unsure() if `find` is needed. What `hit` did is discarded if it was overtaken.
-template <class Hit, class Miss, class Unsure>
-__attribute__((always_inline)) inline auto find_quickly(uintptr_t address, Hit hit, Miss miss,
-                                                        Unsure unsure) {
-  if (__builtin_expect(address >= load(header.fast_limit), 0)) return unsure();
+inline bool has_record(const void *ptr) {
+  ptrkind_allocation unused;
+  return find(reinterpret_cast<uintptr_t>(ptr), unused) != Found::nothing;
+}
+
+// `find`, unrolled for the usual shape. Gives hit(entry), or otherwise() if there is no record or
+// `find` is needed. What `hit` did is discarded if it was overtaken.
+template <class Hit, class Otherwise>
+__attribute__((always_inline)) inline auto find_quickly(uintptr_t address, bool takes_learnt,
+                                                        Hit hit, Otherwise otherwise) {
+  if (__builtin_expect(address >= load(header.fast_limit), 0)) return otherwise();
   const uintptr_t epoch = load(header.epoch);
   uintptr_t slot = load(low_root[address >> kLowRootShift]);
   unsigned shift = kLowRootShift;
@@ -176,18 +181,16 @@ __attribute__((always_inline)) inline auto find_quickly(uintptr_t address, Hit h
     }
   }
   while (__builtin_expect((slot & kTable) != 0, 0)) {
-    if (__builtin_expect(shift == 0, 0)) return unsure();
+    if (__builtin_expect(shift == 0, 0)) return otherwise();
     shift -= kNarrowBits;
     slot = load(node_of(slot)[index_of(address, shift, kNarrowBits)]);
   }
   const uintptr_t entry = __builtin_expect(slot != 0, 1) ? entry_in_leaf(slot, address) : 0;
-  if (__builtin_expect(entry != 0, 1)) {
+  if (__builtin_expect(entry != 0 && (takes_learnt || !is_learnt(entry)), 1)) {
     const auto result = hit(entry);
     if (__builtin_expect(load(header.epoch) == epoch, 1)) return result;
-  } else if (load(header.epoch) == epoch) {
-    return miss();
   }
-  return unsure();
+  return otherwise();
 }
 
 }  // namespace ptrkind::table

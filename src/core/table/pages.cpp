@@ -1,45 +1,48 @@
 #include "table/pages.hpp"
 
-#include <algorithm>
-
 #include "table/pool.hpp"
 
 namespace ptrkind::table {
 namespace {
 
-constexpr size_t kRegionCount = 65536;
+constexpr unsigned kRegionShift = 28;
 constexpr size_t kPagesInRegion = 65536;
-constexpr size_t kMaxLeaves = 1024;  // A reader may be in one at any time, so none is given back.
+constexpr size_t kMaxLeaves = 4096;  // A reader may be in one at any time, so none is given back.
 
-uint8_t *uniform_leaves[128];  // shared by the regions whose pages are all alike
 uint8_t empty_leaf[kPagesInRegion];
-size_t leaf_count = 0;
 
-uint8_t *make_leaf(unsigned bits) {
-  auto *leaf =
-      static_cast<uint8_t *>(leaf_count < kMaxLeaves ? map_zeros(kPagesInRegion) : nullptr);
-  if (leaf == nullptr) return nullptr;
-  ++leaf_count;
-  if (bits != 0) memset(leaf, static_cast<int>(bits), kPagesInRegion);
-  return leaf;
+// Leaves are read and written eight pages at a time where those are alike.
+using Eight __attribute__((may_alias)) = uint64_t;
+constexpr uint64_t kEachOfEight = 0x0101010101010101;
+
+size_t end_of_run(const uint8_t *leaf, size_t at, size_t end) {
+  const uint8_t bits = leaf[at];
+  while (at < end && leaf[at] == bits) {
+    const bool are_eight = at % 8 == 0 && at + 8 <= end &&
+                           *reinterpret_cast<const Eight *>(leaf + at) == bits * kEachOfEight;
+    at += are_eight ? 8 : 1;
+  }
+  return at;
 }
 
-uint8_t *uniform_leaf(unsigned bits) {
-  if (bits == 0) return empty_leaf;
-  if (uniform_leaves[bits] == nullptr) uniform_leaves[bits] = make_leaf(bits);
-  return uniform_leaves[bits];
+void fill_run(uint8_t *leaf, size_t at, size_t end, uint8_t bits) {
+  for (; at < end && at % 8 != 0; ++at) os::store(leaf[at], bits);
+  for (; at + 8 <= end; at += 8) {
+    __atomic_store_n(reinterpret_cast<Eight *>(leaf + at), bits * kEachOfEight, __ATOMIC_RELEASE);
+  }
+  for (; at < end; ++at) os::store(leaf[at], bits);
 }
 
 // Calls visit(region, its number, first page, end page) for each that the span touches, unless its
 // place is taken by another. A span that has more regions than places gets those that exist.
 template <class Visit>
-void for_each_region(os::Span span, Visit visit) {
+void for_each_region(ptrkind_detail_region *regions, os::Span span, Visit visit) {
   if (span.empty()) return;
   const uintptr_t first = (span.begin >> kRegionShift) + 1;
   const uintptr_t last = ((span.end - 1) >> kRegionShift) + 1;
-  const bool is_vast = last - first >= kRegionCount;
-  for (uintptr_t at = first; at <= last && at - first < kRegionCount; ++at) {
-    ptrkind_detail_region &region = regions[at % kRegionCount];
+  const bool is_vast = last - first >= PageMap::kRegionCount;
+  for (uintptr_t at = first; at <= last && at - first < PageMap::kRegionCount; ++at) {
+    ptrkind_detail_region &region = regions[at % PageMap::kRegionCount];
     const uintptr_t number = region.number != 0 || is_vast ? region.number : at;
     if (number < first || number > last) continue;
     visit(region, number, number == first ? span.begin / kPageSize % kPagesInRegion : 0,
@@ -49,53 +52,58 @@ void for_each_region(os::Span span, Visit visit) {
 
 }  // namespace
 
-ptrkind_detail_region regions[kRegionCount];
+PageMap pages;
 
-void change_pages(os::Span span, os::FunctionRef<unsigned(unsigned bits)> change) {
-  for_each_region(
-      span, [&](ptrkind_detail_region &region, uintptr_t number, size_t at, size_t end) {
-        uint8_t *leaf = region.number == 0 ? empty_leaf : const_cast<uint8_t *>(region.pages);
-        if (const unsigned before = leaf[0]; leaf == empty_leaf || leaf == uniform_leaves[before]) {
-          if (change(before) == before) return;
-          const bool is_whole = end - at == kPagesInRegion;
-          leaf = is_whole ? uniform_leaf(change(before)) : make_leaf(before);
-          if (leaf == nullptr && before == 0) return;
-          os::store(region.pages, leaf == nullptr ? empty_leaf : leaf);
-          os::store(region.number, number);
-          if (is_whole || leaf == nullptr) return;
-        }
-        while (at < end) {
-          const uint8_t before = leaf[at];
-          const auto after = static_cast<uint8_t>(change(before));
-          // Eight pages at a time, where they are alike.
-          constexpr uint64_t kEight = 0x0101010101010101;
-          for (; at < end && leaf[at] == before; ++at) {
-            using Eight __attribute__((may_alias)) = uint64_t;
-            for (; at % 8 == 0 && at + 8 < end; at += 8) {
-              auto *eight = reinterpret_cast<Eight *>(leaf + at);
-              if (*eight != before * kEight || leaf[at + 8] != before) break;
-              if (after != before) __atomic_store_n(eight, after * kEight, __ATOMIC_RELEASE);
-            }
-            if (after != before) os::store(leaf[at], after);
-          }
-        }
-      });
+uint8_t *PageMap::make_leaf(unsigned bits) {
+  auto *leaf =
+      static_cast<uint8_t *>(leaf_count_ < kMaxLeaves ? map_zeros(kPagesInRegion) : nullptr);
+  if (leaf == nullptr) return nullptr;
+  ++leaf_count_;
+  if (bits != 0) memset(leaf, static_cast<int>(bits), kPagesInRegion);
+  return leaf;
 }
 
-os::Span first_learnt_pages(os::Span span) {
-  os::Span found;
-  for_each_region(span, [&](ptrkind_detail_region &region, uintptr_t number, size_t at,
-                            size_t end) {
-    if (!found.empty() || region.number == 0 || region.pages == uniform_leaf(0)) return;
-    const auto is_learnt = [](uint8_t bits) { return (bits & kLearntPage) != 0; };
-    const uint8_t *first = std::find_if(region.pages + at, region.pages + end, is_learnt);
-    const uint8_t *after = std::find_if_not(first, region.pages + end, is_learnt);
-    const auto address = [&](const uint8_t *page) {
-      return ((number - 1) << kRegionShift) + static_cast<size_t>(page - region.pages) * kPageSize;
-    };
-    found = {address(first), address(after)};
-  });
-  return found;
+uint8_t *PageMap::uniform_leaf(unsigned bits) {
+  if (bits == 0) return empty_leaf;
+  if (uniform_leaves_[bits] == nullptr) uniform_leaves_[bits] = make_leaf(bits);
+  return uniform_leaves_[bits];
+}
+
+void PageMap::change(os::Span span, os::FunctionRef<unsigned(unsigned bits)> change) {
+  const auto visit = [&](ptrkind_detail_region &region, uintptr_t number, size_t at, size_t end) {
+    uint8_t *leaf = region.number == 0 ? empty_leaf : const_cast<uint8_t *>(region.pages);
+    if (const unsigned before = leaf[0]; leaf == empty_leaf || leaf == uniform_leaves_[before]) {
+      if (change(before) == before) return;
+      const bool is_whole = end - at == kPagesInRegion;
+      leaf = is_whole ? uniform_leaf(change(before)) : make_leaf(before);
+      if (leaf == nullptr && before == 0) return;
+      os::store(region.pages, leaf == nullptr ? empty_leaf : leaf);
+      os::store(region.number, number);
+      if (is_whole || leaf == nullptr) return;
+    }
+    while (at < end) {
+      const size_t run_end = end_of_run(leaf, at, end);
+      const auto after = static_cast<uint8_t>(change(leaf[at]));
+      if (after != leaf[at]) fill_run(leaf, at, run_end, after);
+      at = run_end;
+    }
+  };
+  for_each_region(regions_, span, visit);
+}
+
+void PageMap::for_each_run(os::Span span, unsigned bits, os::FunctionRef<bool(os::Span)> visit) {
+  bool goes_on = true;
+  const auto in_region = [&](const auto &region, uintptr_t number, size_t at, size_t end) {
+    const uintptr_t start = (number - 1) << kRegionShift;
+    while (goes_on && at < end && region.number != 0 && region.pages != empty_leaf) {
+      const size_t run_end = end_of_run(region.pages, at, end);
+      // The end of the very last page would wrap to 0.
+      const os::Span run{start + at * kPageSize, start + run_end * kPageSize - 1};
+      if ((region.pages[at] & bits) != 0) goes_on = visit(pages_touching(run));
+      at = run_end;
+    }
+  };
+  for_each_region(regions_, span, in_region);
 }
 
 }  // namespace ptrkind::table

@@ -1,5 +1,5 @@
 // The writer's side of the page map that <ptrkind/detail/shortcuts.h> reads. The map is only a
-// cache, so none of this can fail. All but `page_at` needs the writer's lock.
+// cache, so none of this can fail. Changing it needs the writers' lock.
 #pragma once
 
 #include <ptrkind/detail/shortcuts.h>
@@ -8,24 +8,55 @@
 
 namespace ptrkind::table {
 
-constexpr unsigned kRegionShift = 28;
 constexpr uintptr_t kPageSize = 4096;
 
-// The three grounds for PTRKIND_DETAIL_ORDINARY.
+// The three reasons for PTRKIND_DETAIL_ORDINARY.
 constexpr unsigned kProvenPage = 0x10;
-constexpr unsigned kLearntPage = 0x20;
+constexpr unsigned kLearntPage = PTRKIND_DETAIL_LEARNT;
 constexpr unsigned kTrackedPlainPage = 0x40;
 
-extern __attribute__((visibility("hidden"))) ptrkind_detail_region regions[];
+// A driver has claimed the page. Without PTRKIND_DETAIL_RECORDED, all that lasts of that claim is
+// that the CPU can use the memory.
+constexpr unsigned kClaimedPage = 0x80;
 
-// This works under an audit too, when the inline queries see an empty map.
-inline unsigned page_at(const void *ptr) { return ptrkind_detail_page_in(regions, ptr); }
+constexpr os::Span kEverywhere{0, UINTPTR_MAX};
 
-// Gives each page that the span touches change(its bits). Where that leaves 0 alone, no memory is
-// taken.
-void change_pages(os::Span span, os::FunctionRef<unsigned(unsigned bits)> change);
+constexpr os::Span pages_touching(os::Span span) {
+  return {span.begin & -kPageSize,
+          span.end > -kPageSize ? UINTPTR_MAX : (span.end + kPageSize - 1) & -kPageSize};
+}
 
-// The first learnt page that the span touches, with those that follow it. Empty if there is none.
-os::Span first_learnt_pages(os::Span span);
+constexpr os::Span pages_inside(os::Span span) {
+  if (span.begin > -kPageSize) return {};
+  return {(span.begin + kPageSize - 1) & -kPageSize, span.end & -kPageSize};
+}
+
+// A byte for each page of the address space.
+class PageMap {
+ public:
+  static constexpr size_t kRegionCount = 65536;
+
+  [[nodiscard]] unsigned at(const void *ptr) const { return ptrkind_detail_page_in(regions_, ptr); }
+  [[nodiscard]] const ptrkind_detail_region *regions() const { return regions_; }
+
+  // Gives each page that the span touches change(its byte). Where that leaves 0 alone, no memory is
+  // taken.
+  void change(os::Span span, os::FunctionRef<unsigned(unsigned bits)> change);
+
+  // Calls visit(run) for each run of pages that the span touches, that have one of these bits and
+  // that are all alike, for as long as it gives true. `visit` may change the map.
+  void for_each_run(os::Span span, unsigned bits, os::FunctionRef<bool(os::Span run)> visit);
+
+ private:
+  uint8_t *make_leaf(unsigned bits);
+  uint8_t *uniform_leaf(unsigned bits);
+
+  ptrkind_detail_region regions_[kRegionCount] = {};
+  uint8_t *uniform_leaves_[256] = {};  // shared by the regions whose pages are all alike
+  size_t leaf_count_ = 0;
+};
+
+// This one works under an audit too, when the inline queries see an empty map.
+extern __attribute__((visibility("hidden"))) PageMap pages;
 
 }  // namespace ptrkind::table

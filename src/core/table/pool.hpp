@@ -13,10 +13,12 @@ namespace ptrkind::table {
 
 inline void store(Word &word, uintptr_t value) { word.store(value, std::memory_order_release); }
 
+// A hook on libc's mmap could wait for a thread that is waiting for the writers' lock.
 inline void *map_zeros(size_t size) {
   const os::KeepErrno keep_errno;
-  void *memory = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  return memory == MAP_FAILED ? nullptr : memory;
+  const long address = syscall(SYS_mmap, 0L, size, long{PROT_READ | PROT_WRITE},
+                               long{MAP_PRIVATE | MAP_ANONYMOUS}, -1L, 0L);
+  return address == -1 ? nullptr : os::pointer_to(static_cast<uintptr_t>(address));
 }
 
 // A node's last word is never read by readers, and links it while it is free.

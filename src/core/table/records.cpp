@@ -70,22 +70,22 @@ void cover(os::Span span, uintptr_t entry) {
 
   const unsigned bits = page_bits_of(entry);
   const bool may_be_ordinary = (bits & (kIsDevice | kIsCpuAccessible)) == kIsCpuAccessible;
-  if (!may_be_ordinary) change_pages(span, [](unsigned) { return 0U; });
-  os::Span pages{span.begin & -kPageSize, (span.end + kPageSize - 1) & -kPageSize};
-  if (!is_all({pages.begin, span.begin}, bits)) pages.begin += kPageSize;
-  if (pages.empty() || !is_all({span.end, pages.end}, bits)) pages.end -= kPageSize;
-  if (pages.end > span.end + kPageSize || pages.begin < (span.begin & -kPageSize))
+  if (!may_be_ordinary) pages.change(span, [](unsigned) { return 0U; });
+  os::Span whole{span.begin & -kPageSize, (span.end + kPageSize - 1) & -kPageSize};
+  if (!is_all({whole.begin, span.begin}, bits)) whole.begin += kPageSize;
+  if (whole.empty() || !is_all({span.end, whole.end}, bits)) whole.end -= kPageSize;
+  if (whole.end > span.end + kPageSize || whole.begin < (span.begin & -kPageSize))
     return;  // wrapped
   if (!inherited_a_driver)
-    change_pages(pages, [bits](unsigned old) { return (old & kKeptBits) | bits; });
+    pages.change(whole, [bits](unsigned old) { return (old & kKeptBits) | bits; });
 }
 
 void uncover(os::Span span, uintptr_t entry) {
-  change_pages(span, &without_records);
+  pages.change(span, &without_records);
   paint(span, 0);
   Word &live_bytes = node_of(entry)[kLiveBytesAt];
   store(live_bytes, load(live_bytes) - span.size());
-  if (load(live_bytes) != 0 || is_forking()) return;
+  if (load(live_bytes) != 0 || (is_learnt(entry) && is_forking())) return;
   ptrkind_attr attr;
   read_record(entry, attr);
   if (is_declared(attr)) count_declared(attr, -1);
@@ -95,7 +95,7 @@ void uncover(os::Span span, uintptr_t entry) {
 void take_a_second_look_at_records() {
   inherited_a_driver = true;
   store(header.fast_limit, 0);
-  if (is_in_use()) change_pages(kEverywhere, &without_records);
+  if (is_in_use()) pages.change(kEverywhere, &without_records);
 }
 
 }  // namespace ptrkind::table

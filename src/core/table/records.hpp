@@ -7,8 +7,6 @@
 
 namespace ptrkind::table {
 
-constexpr os::Span kEverywhere{0, UINTPTR_MAX};
-
 // After this, so many calls of make_record cannot fail.
 [[nodiscard]] bool reserve_records(size_t count);
 uintptr_t make_record(ptrkind_allocation facts, bool is_learnt);

@@ -20,12 +20,12 @@ struct Subscription {
 };
 
 Subscription subscriptions[PTRKIND_MAX_SUBSCRIPTIONS];
-std::atomic<bool> ever_subscribed{false};
+std::atomic<unsigned> subscription_count{0};
 std::atomic<unsigned> forks{0};
 
 }  // namespace
 
-bool has_subscribers() { return ever_subscribed; }
+bool has_subscribers() { return subscription_count != 0; }
 
 void announce_release(os::Span span, const ptrkind_allocation &allocation) {
   for (Subscription &slot : subscriptions) {
@@ -53,11 +53,11 @@ using namespace ptrkind;
 
 ptrkind_status ptrkind_subscribe(ptrkind_release_callback callback, void *user_data) {
   if (callback == nullptr) return PTRKIND_ERROR_INVALID_ARGUMENT;
-  table::ever_subscribed = true;
   for (table::Subscription &slot : table::subscriptions) {
     if (!slot.begin_change(table::State::vacant)) continue;
     slot.callback = callback;
     slot.user_data = user_data;
+    ++table::subscription_count;
     slot.state = table::State::open;
     return PTRKIND_OK;
   }
@@ -73,7 +73,9 @@ ptrkind_status ptrkind_unsubscribe(ptrkind_release_callback callback, void *user
     while (is_ours && !os::wait_until([&] { return slot.calls == 0; }, 1000)) {
     }
     slot.state = is_ours ? table::State::vacant : table::State::open;
-    if (is_ours) return PTRKIND_OK;
+    if (!is_ours) continue;
+    --table::subscription_count;
+    return PTRKIND_OK;
   }
   return PTRKIND_ERROR_NOT_FOUND;
 }

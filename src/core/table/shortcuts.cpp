@@ -2,31 +2,23 @@
 
 #include <iterator>
 
-#include "host/host.hpp"
 #include "os/libraries.hpp"
 #include "os/loader_state.hpp"
 #include "table/pages.hpp"
 #include "table/records.hpp"
 #include "table/writing.hpp"
 
-namespace {
-constexpr uint64_t kNoCount = UINT64_MAX;  // equals none of the counts at which a fact holds
-ptrkind_detail_region no_regions[65536];
-}  // namespace
-
-alignas(64) ptrkind_detail_shortcuts ptrkind_shortcuts = {
-    &kNoCount, 0, 0, ptrkind::host::kEmptyProof, no_regions, ptrkind::table::test, 0, 0, {}};
-
 PTRKIND_DETAIL_PER_THREAD ptrkind_detail_stack ptrkind_thread_stack;
 
 namespace ptrkind::table {
 
-alignas(64) std::atomic<uint64_t> detours{0};
-std::atomic<uint64_t> no_vendor_at{0};
+ptrkind_detail_region no_regions[PageMap::kRegionCount];
+std::atomic<bool> is_under_audit{false};
 
 namespace {
 
 ptrkind_detail_proof proof = host::kEmptyProof;
+std::atomic<uint64_t> no_vendor_at{0};
 std::atomic<int> declared{0};
 std::atomic<int> declared_not_host{0};
 PTRKIND_DETAIL_PER_THREAD bool has_looked_for_stack = false;
@@ -47,13 +39,12 @@ void publish_facts() {
 }
 
 void add_proven_pages(os::Span span) {
-  const Writing writing(Writing::past_gate);
+  const Writing writing(Writing::forgetting);
   if (!writing) return;
-  for_each_run({span.begin & -kPageSize, (span.end + kPageSize - 1) & -kPageSize}, [](Run run,
-                                                                                      bool) {
-    const os::Span pages{(run.span.begin + kPageSize - 1) & -kPageSize, run.span.end & -kPageSize};
-    if (run.entry == 0)
-      change_pages(pages, [](unsigned) { return kProvenPage | kIsCpuAccessible; });
+  for_each_run(pages_touching(span), [](Run run, bool) {
+    if (run.entry == 0) {
+      pages.change(pages_inside(run.span), [](unsigned) { return kProvenPage | kIsCpuAccessible; });
+    }
     return true;
   });
 }
@@ -83,7 +74,7 @@ bool is_on_own_stack(const void *ptr) {
 void set_up_shortcuts(bool audit) {
   static std::atomic<bool> is_set_up{false};
   if (is_set_up) return;
-  if (audit) detours |= kAuditing;
+  is_under_audit = audit;
   host::build_proof(proof);
   publish_proof();
   os::Span segments[256];
@@ -96,7 +87,9 @@ void set_up_shortcuts(bool audit) {
     if (!joins && count < std::size(segments)) segments[count++] = segment;
   });
   while (count != 0) add_proven_pages(segments[--count]);
-  if (!audit) os::store(ptrkind_shortcuts.regions, regions);
+  // A thread that lost the race must not show a map that has been hidden since.
+  static std::atomic<bool> has_shown_pages{false};
+  if (!has_shown_pages.exchange(true)) show_pages(Readers::all);
   if (const uint64_t *loads = os::find_load_count()) os::store(ptrkind_shortcuts.load_count, loads);
   publish_facts();
   is_set_up = true;
@@ -105,7 +98,17 @@ void set_up_shortcuts(bool audit) {
 void publish_shortcuts(uint64_t load_count, bool no_vendor, bool proof_is_host) {
   if (const uint64_t at = no_vendor ? load_count : 0; no_vendor_at != at) no_vendor_at = at;
   keep_true(ptrkind_shortcuts.proof_is_host_at, [=] { return proof_is_host ? load_count : 0; });
+  keep_true(ptrkind_shortcuts.surveyed_at, [=] { return load_count; });
   publish_facts();
+}
+
+void show_pages(Readers readers) {
+  const auto show = [](const ptrkind_detail_region *&word, bool is_shown) {
+    __atomic_store_n(&word, is_shown && !is_audited() ? pages.regions() : no_regions,
+                     __ATOMIC_SEQ_CST);
+  };
+  show(ptrkind_shortcuts.regions, readers == Readers::all);
+  show(ptrkind_shortcuts.current_regions, readers != Readers::none);
 }
 
 void count_declared(ptrkind_attr attr, int change) {
@@ -115,7 +118,7 @@ void count_declared(ptrkind_attr attr, int change) {
 }
 
 bool is_proven(const void *ptr) {
-  if (ptrkind_detail_in_proof(&proof, ptr) || (page_at(ptr) & kProvenPage) != 0) return true;
+  if (ptrkind_detail_in_proof(&proof, ptr) || (pages.at(ptr) & kProvenPage) != 0) return true;
   if (!host::follow_stack(proof, os::address_of(ptr))) return is_on_own_stack(ptr);
   publish_proof();
   return ptrkind_detail_in_proof(&proof, ptr);

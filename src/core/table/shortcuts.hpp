@@ -6,26 +6,28 @@
 #include <ptrkind/attr.h>
 #include <ptrkind/detail/shortcuts.h>
 
-#include "os/address_space.hpp"
+#include "host/host.hpp"
 
 namespace ptrkind::table {
 
-#pragma GCC visibility push(hidden)
+inline constexpr uint64_t kNoCount = UINT64_MAX;  // equals none of the counts at which a fact holds
 
-// The reasons why a look-up that goes to the drivers has more to do than ask them.
-enum Detour : uint8_t { kAuditing = 1, kLearning = 2, kCounting = 4 };
-extern std::atomic<uint64_t> detours;
+#pragma GCC visibility push(hidden)
+extern ptrkind_detail_region no_regions[];
+extern std::atomic<bool> is_under_audit;
+#pragma GCC visibility pop
+
+// What the inline queries see before the first query.
+constexpr ptrkind_detail_shortcuts empty_shortcuts(bool (*test)(const void *, unsigned)) {
+  return {&kNoCount, 0, 0, host::kEmptyProof, no_regions, test, 0, 0, no_regions, 0, {}};
+}
 
 // Under an audit, the inline queries see nothing.
-inline bool is_audited() { return (detours & kAuditing) != 0; }
+inline bool is_audited() { return is_under_audit.load(std::memory_order_relaxed); }
 
-// Unlike the inline shortcut, this holds with declared ranges too.
-extern std::atomic<uint64_t> no_vendor_at;
-
-// Where the inline predicates leave off. The query layer defines it.
-bool test(const void *ptr, unsigned predicate);
-
-#pragma GCC visibility pop
+// Who sees the page map: `current` leaves out the programs that were built against 1.1.
+enum class Readers : uint8_t { none, current, all };
+void show_pages(Readers readers);
 
 // Builds the proof and finds the loader's count, on the first call.
 void set_up_shortcuts(bool audit);

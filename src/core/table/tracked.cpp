@@ -31,10 +31,9 @@ bool pin_parts(const Part *begin, const Part *end) {
 
 ptrkind_status add_range(const Part *begin, const Part *end, ptrkind_status disagreement) {
   const os::Span span{begin->span.begin, end[-1].span.end};
-  Writing writing(Writing::through_gate);
+  Writing writing(Writing::tracking);
   if (!writing) return PTRKIND_ERROR_LOADER_BUSY;
-  while (forget_allocations(span, writing)) {
-  }
+  forget_allocations(span, writing);
   if (!std::all_of(begin, end, agrees_with_records)) return disagreement;
   if (entry_at(span.begin) != 0 && repeat_interval(span)) return PTRKIND_OK;
   if (interval_count() == PTRKIND_MAX_TRACKED_RANGES) return PTRKIND_ERROR_LIMIT;
@@ -58,12 +57,12 @@ ptrkind_status add_range(const Part *begin, const Part *end, ptrkind_status disa
 
 bool repeat_range(os::Span span) {
   if (load(header.fast_limit) == 0 || entry_at(span.begin) == 0) return false;
-  const Writing writing(Writing::through_gate);
+  const Writing writing(Writing::tracking);
   return writing && repeat_interval(span);
 }
 
 ptrkind_status remove_range(os::Span span) {
-  Writing writing(Writing::through_gate);
+  Writing writing(Writing::tracking);
   if (!writing) return PTRKIND_ERROR_LOADER_BUSY;
   const Withdrawn withdrawn = withdraw_interval(span);
   if (withdrawn == Withdrawn::nothing) return PTRKIND_ERROR_NOT_FOUND;

@@ -1,7 +1,7 @@
 // The writers' lock.
 //
-// A fork holds its gate, and then takes malloc's locks. Events arrive under those, so they pass the
-// gate by, and during a fork make only changes that a child can inherit in part.
+// Events arrive under the locks of drivers, allocators and other hooks. So the holder of this lock
+// calls nothing that can be hooked, and a fork, which takes those same locks, never holds it.
 #pragma once
 
 #include <ptrkind/allocation.h>
@@ -12,14 +12,19 @@ namespace ptrkind::table {
 
 class Writing {
  public:
-  enum Entry : uint8_t { through_gate, if_gate_is_free, past_gate };
+  // They differ in what they do while another thread forks.
+  enum Purpose : uint8_t {
+    tracking,   // waits a little, since a child cannot use tracked ranges that are half changed
+    learning,   // is refused, as it is while subscribers are being called
+    forgetting  // goes ahead, with changes that a child can inherit in part
+  };
 
-  explicit Writing(Entry entry) : entry_(entry) { enter(); }
+  explicit Writing(Purpose purpose) : purpose_(purpose) { enter(); }
   Writing(const Writing &) = delete;
   Writing &operator=(const Writing &) = delete;
   ~Writing() { leave(); }
 
-  // False in a hook on our own mmap, and in a child whose fork handlers have yet to run.
+  // False too in a signal handler that interrupted a writer, and in a child that is not ready.
   explicit operator bool() const { return has_entered_; }
 
   // Other writers get in meanwhile: a callback may track, or take a lock whose holder is tracking.
@@ -29,12 +34,18 @@ class Writing {
   void enter();
   void leave();
 
-  Entry entry_;
+  Purpose purpose_;
   bool has_entered_ = false;
 };
 
-void close_gate_for_fork();
-void reopen_gate(bool in_child);
+// Whether `learning` would be refused now.
+bool is_learning_held_up();
+
+// Whether this thread is in a subscriber's callback.
+bool is_announcing();
+
+void begin_fork();
+void end_fork(bool in_child);
 bool is_forking();
 
 }  // namespace ptrkind::table

@@ -3,7 +3,7 @@
 #include <ptrkind/track.h>
 
 #include "os/small_vector.hpp"
-#include "query/pointers.hpp"
+#include "query/drivers.hpp"
 #include "query/range_walk.hpp"
 #include "runtimes/settings.hpp"
 #include "table/shortcuts.hpp"
@@ -37,11 +37,14 @@ ptrkind_status check_unowned(ptrkind_attr claimed, os::Span span) {
   const core::Roster roster;
   if (!ptrkind_attr_is_host(claimed) && table::overlaps_proof(span)) return PTRKIND_ERROR_CONFLICT;
   for (const uintptr_t address : {span.begin, span.end - 1}) {
-    ptrkind_attr attr;
-    const ptrkind_status status = core::ask_attr(roster, core::settings().vendors,
-                                                 os::pointer_to(address), Need::predicate, attr);
+    ptrkind_allocation answer;
+    const ptrkind_status status =
+        core::ask_drivers(roster, core::settings().vendors, os::pointer_to(address),
+                          Need::predicate, answer)
+            .status;
     if (status != PTRKIND_OK && !is_driver_gone(status)) return status;
-    if (status == PTRKIND_OK && attr.kind != PTRKIND_KIND_HOST) return PTRKIND_ERROR_CONFLICT;
+    if (status == PTRKIND_OK && answer.attr.kind != PTRKIND_KIND_HOST)
+      return PTRKIND_ERROR_CONFLICT;
   }
   return PTRKIND_OK;
 }
