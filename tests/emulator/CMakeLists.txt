@@ -18,4 +18,5 @@ endforeach()
 add_test(NAME emulator_entry_points
   COMMAND ${list_entry_points} "-DORIGINALS=${originals}" -P ${script})
 
+add_subdirectory(h100)
 add_subdirectory(programs)

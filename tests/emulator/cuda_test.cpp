@@ -161,6 +161,15 @@ TEST_F(Cuda, EvenAQueryIsRefusedInAHostFunction) {
   EXPECT_EQ(result, 800);
 }
 
+TEST_F(Cuda, OnlyQueriesAnswerAfterAStickyError) {
+  const Buffer device(Vendor::cuda, Memory::device);
+  const DriverState broken(Vendor::cuda, PTRKIND_EMULATOR_STICKY_ERROR);
+  EXPECT_EQ(cuda.call("cuCtxSynchronize"), 700);
+  EXPECT_EQ(attribute(kType, device.data()), 2U);
+  const Switch strict("cuda_queries_fail_if_sticky");
+  EXPECT_THROW(attribute(kType, device.data()), Error);
+}
+
 TEST(CudaDevices, OneIsVisibleIfTheVariableNamesOne) {
   setenv("CUDA_VISIBLE_DEVICES", "0", 1);
   const Driver &cuda = Driver::start(Vendor::cuda);

@@ -227,6 +227,7 @@ int open_memory(Resource *context, void **out, const IpcHandle &handle) {
   auto memory = SharedMemory::open(handle, driver, Type::kPhysical);
   if (memory == nullptr || out == nullptr) return kInvalidValue;
   const bool is_own = handle.exporter == getpid();
+  if (driver == kCuda && is_own && !switches().cuda_opens_own_handles) return kInvalidContext;
   Allocation *opened = nullptr;
   if (driver == kCuda && !is_own) {  // it counts a context's openings
     for_each_allocation(kCuda, [&](Allocation &each) {

@@ -84,6 +84,7 @@ void start_driver() {
     visible_devices(kCuda).resize(1);
   }
   open_driver(kCuda);
+  shut_cuda_down_at_exit();
 }
 
 template <typename Body>

@@ -21,7 +21,9 @@ int check(Needs needs) {
 
 int check_query() {
   const int error = check(Needs::kHealthyDevice);
-  if (error == kIllegalAddress && switches().cuda_queries_ignore_sticky) return kSuccess;
+  const bool ignores_sticky =
+      switches().cuda_queries_ignore_sticky || !switches().cuda_queries_fail_if_sticky;
+  if (error == kIllegalAddress && ignores_sticky) return kSuccess;
   if (error == kNotInitialized && state_of(kCuda).inherited && switches().cuda_forked_answers) {
     return kSuccess;
   }

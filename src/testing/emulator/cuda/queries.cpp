@@ -71,7 +71,7 @@ bool is_host_only_pool(const Allocation &allocation) {
 
 Block range_of(const Allocation &allocation) {
   if (allocation.origin == Origin::kVirtual) return *find_reservation(kCuda, allocation.base);
-  return {allocation.base, reported_size(allocation), nullptr};
+  return {is_host_only_pool(allocation) ? 0 : allocation.base, reported_size(allocation), nullptr};
 }
 
 Block mapping_of(const Allocation &allocation, uintptr_t address) {
