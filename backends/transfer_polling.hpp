@@ -51,12 +51,21 @@ class CallbackMark {
   }
 
   // As Operations::finish.
-  static void finish(Ticket &ticket, Wait wait) {
+  static Outcome finish(Ticket &ticket, Wait wait) {
     const auto has_passed = [&] { return static_cast<CallbackMark *>(ticket.event)->users_ == 1; };
-    if (wait == Wait::yes) poll_until(has_passed);
-    if (wait == Wait::no && !has_passed()) return;
+    const auto is_over = [&] { return has_passed() || os::nanoseconds() > hopeless_at_; };
+    if (wait == Wait::yes) poll_until(is_over);
+    if (wait == Wait::no && !is_over()) return {};
+    const bool is_fine = wait == Wait::if_needed || has_passed();
     release(ticket.event);
     ticket = {};
+    return {is_fine ? PTRKIND_OK : PTRKIND_ERROR_SHUT_DOWN};
+  }
+
+  // For a runtime that may be torn down at any moment from now, after which it calls nobody back.
+  static void give_up_soon() {
+    constexpr uint64_t kGraceNanoseconds = 2000000000;
+    hopeless_at_ = os::nanoseconds() + kGraceNanoseconds;
   }
 
  private:
@@ -64,6 +73,7 @@ class CallbackMark {
     if (--static_cast<CallbackMark *>(mark)->users_ == 0) free(mark);
   }
 
+  static inline std::atomic<uint64_t> hopeless_at_{UINT64_MAX};
   std::atomic<int> users_{2};  // the ticket, and the callback until it has run
 };
 

@@ -46,6 +46,7 @@ void leave_hip() {
   });
   copies_ended = have_ended;
   is_left = true;
+  CallbackMark::give_up_soon();
 }
 
 // The latest handler runs first. HIP adds its own when it is loaded, and when it starts.

@@ -6,8 +6,8 @@
 namespace ptrkind::transfer {
 
 inline Outcome finish(Ticket &ticket, Wait wait) {
-  if (ticket.is_callback) CallbackMark::finish(ticket, wait);
-  if (ticket.is_callback || !ticket.is_open()) return {};
+  if (!ticket.is_open()) return {};
+  if (ticket.is_callback) return CallbackMark::finish(ticket, wait);
   return operations_of(ticket.site.backend)->finish(ticket, wait);
 }
 
@@ -21,7 +21,7 @@ inline Outcome close(Ticket &ticket, Wait wait) {
 
 // With no driver call, for a site that has gone.
 inline void drop(Ticket &ticket) {
-  if (ticket.is_callback) CallbackMark::finish(ticket, Wait::if_needed);
+  if (ticket.is_callback) (void)CallbackMark::finish(ticket, Wait::if_needed);
   ticket = {};
 }
 

@@ -281,6 +281,15 @@ class TransferAtExit : public Transfer {
     exit(0);
   }
 
+  static void exit_before_any_copy() {
+    alarm(60);
+    open = new Open{Age::older_than_the_runtime};
+    atexit(end_requests);
+    open->device = new Buffer(buffer(Memory::device));
+    open->host = new Buffer(buffer(Memory::mapped));
+    exit(0);
+  }
+
  private:
   struct Open {
     Age age;
@@ -315,6 +324,10 @@ class TransferAtExit : public Transfer {
 TEST_P(TransferAtExit, AHandlerOlderThanTheRuntimeEndsThemOrIsToldItHasGone) {
   EXPECT_EXIT(exit_with_open_requests(Age::older_than_the_runtime), ::testing::ExitedWithCode(0),
               "ended");
+}
+
+TEST_P(TransferAtExit, AHandlerOlderThanTheRuntimeMayMakeTheFirstCopy) {
+  EXPECT_EXIT(exit_before_any_copy(), ::testing::ExitedWithCode(0), "ended");
 }
 
 TEST_P(TransferAtExit, AYoungerHandlerCompletesThem) {

@@ -199,5 +199,23 @@ TEST_P(CudaLikeStream, OursAreDroppedWithAReset) {
 PTRKIND_INSTANTIATE(CudaLikeStream,
                     (std::vector{Vendor::cuda, Vendor::hip5, Vendor::hip6, Vendor::hip7}));
 
+void exit_behind_a_stuck_hip_stream() {
+  static auto *const started = new request;
+  static char bytes[2];
+  alarm(60);
+  const Stream stream(Vendor::hip7);
+  atexit([] { fputs(text(started->wait()), stderr); });
+  ptrkind_emulator_hold_stream(PTRKIND_EMULATOR_HIP, stream.handle());
+  *started = copy_start(&bytes[0], &bytes[1], 1, {{}, stream.named()}).value;
+  exit(0);
+}
+
+// ROCm 7.2 drops its callbacks when it is torn down, and leaves HSA open.
+TEST(HipStream, ThatNeverCallsBackDoesNotHangAnExitHandler) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  EXPECT_EXIT(exit_behind_a_stuck_hip_stream(), ::testing::ExitedWithCode(0),
+              text(status::shut_down));
+}
+
 }  // namespace
 }  // namespace ptrkind::testing
