@@ -106,10 +106,6 @@ struct Operations {
   Outcome (*find_address)(const ptrkind_device_info &device, const ptrkind_allocation &allocation,
                           const void *ptr, void *&out);
 
-  // Whether an address that reads as plain host memory lies in a reservation of this runtime's,
-  // which may have shut down. Null: a query fails there.
-  bool (*is_reserved)(uint32_t runtime, const void *ptr) = nullptr;
-
   // Where a blocking vendor copy or fill of memory at `owner` may still be running: at most two
   // sites with default streams. Null, with the next: such calls have ended when they return.
   Outcome (*find_default_streams)(const Site &owner, Site (&out)[2]) = nullptr;

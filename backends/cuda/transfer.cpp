@@ -203,17 +203,22 @@ Outcome find_address(const ptrkind_device_info &device, const ptrkind_allocation
   }));
 }
 
-bool is_reserved(uint32_t runtime, const void *ptr) {
-  void *start = nullptr;
-  const auto ask = [&](const Api &api) { return read_handle(api, kPointerRangeStart, ptr, start); };
-  return !with_api(runtime, ask).failed() && start != nullptr;
-}
-
 }  // namespace
 
-extern const Operations kOperations = {
-    choose_context, copy,    mark,       finish,       pin,         unpin,
-    allocate,       release, prefetch,   find_address, is_reserved, find_default_streams,
-    catch_up,       hold,    check_held, true};
+extern const Operations kOperations = {choose_context,
+                                       copy,
+                                       mark,
+                                       finish,
+                                       pin,
+                                       unpin,
+                                       allocate,
+                                       release,
+                                       prefetch,
+                                       find_address,
+                                       find_default_streams,
+                                       catch_up,
+                                       hold,
+                                       check_held,
+                                       true};
 
 }  // namespace ptrkind::transfer::cuda

@@ -9,7 +9,6 @@ using Address = uint64_t;  // CUdeviceptr
 using ptrkind::cuda::kPointerBufferId;
 using ptrkind::cuda::kPointerContext;
 using ptrkind::cuda::kPointerPool;
-using ptrkind::cuda::kPointerRangeStart;
 using ptrkind::cuda::Location;
 
 // clang-format off

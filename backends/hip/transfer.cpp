@@ -207,9 +207,19 @@ Outcome find_address(const ptrkind_device_info &device, const ptrkind_allocation
 
 }  // namespace
 
-extern const Operations kOperations = {nullptr,  copy,         mark,      finish,
-                                       pin,      unpin,        allocate,  release,
-                                       prefetch, find_address, nullptr,   find_default_streams,
-                                       catch_up, hold,         check_held};
+extern const Operations kOperations = {nullptr,
+                                       copy,
+                                       mark,
+                                       finish,
+                                       pin,
+                                       unpin,
+                                       allocate,
+                                       release,
+                                       prefetch,
+                                       find_address,
+                                       find_default_streams,
+                                       catch_up,
+                                       hold,
+                                       check_held};
 
 }  // namespace ptrkind::transfer::hip

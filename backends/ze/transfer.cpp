@@ -112,26 +112,6 @@ Outcome find_address(const ptrkind_device_info &info, const ptrkind_allocation &
   return check(code);
 }
 
-// The kernel is asked first, since the driver needs a context, and must not be entered in its
-// teardown.
-bool is_reserved(uint32_t runtime, const void *ptr) {
-  ptrkind_backend_info info;
-  if (os::is_readable(os::address_of(ptr)) || ptrkind_query_runtime(runtime, &info) != PTRKIND_OK)
-    return false;
-  for (int32_t ordinal = 0; info.state == PTRKIND_STATE_ACTIVE && ordinal < info.device_count;
-       ++ordinal) {
-    Device *device = nullptr;
-    void *context = nullptr;
-    int access = 0;
-    size_t size = 0;
-    if (!find_device_and_context(runtime, ordinal, device, context).failed() &&
-        device->api->zeVirtualMemGetAccessAttribute(context, ptr, 1, &access, &size) == 0) {
-      return true;
-    }
-  }
-  return false;
-}
-
 bool can_touch(const Site &site, const Site &other) {
   return site.context == other.context &&
          (other.device < 0 ||
@@ -146,9 +126,9 @@ bool shares_pins(const Site &a, const Site &b) {
 
 }  // namespace
 
-extern const Operations kOperations = {
-    nullptr, copy,     mark,         finish,      pin,          unpin,   allocate,
-    release, prefetch, find_address, is_reserved, nullptr,      nullptr, nullptr,
-    nullptr, false,    can_touch,    shares_pins, is_fast_link, true};
+extern const Operations kOperations = {nullptr,   copy,        mark,         finish,   pin,
+                                       unpin,     allocate,    release,      prefetch, find_address,
+                                       nullptr,   nullptr,     nullptr,      nullptr,  false,
+                                       can_touch, shares_pins, is_fast_link, true};
 
 }  // namespace ptrkind::transfer::ze

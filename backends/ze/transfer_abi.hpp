@@ -104,7 +104,6 @@ struct PeerBandwidth {  // ze_device_p2p_bandwidth_exp_properties_t
   X(zeEventQueryStatus, (void *)) \
   X(zeEventHostSynchronize, (void *, uint64_t)) \
   X(zeMemAllocDevice, (void *, const DeviceMemoryDescription *, size_t, size_t, void *, void **)) \
-  X(zeVirtualMemGetAccessAttribute, (void *, const void *, size_t, int *, size_t *)) \
   X(zeMemFree, (void *, void *)) \
   X(zeMemGetAllocProperties, (void *, const void *, AllocationProperties *, void **))
 // clang-format on

@@ -1,5 +1,7 @@
 #include "transfer/buffer.hpp"
 
+#include <csignal>
+
 #include "os/base.hpp"
 #include "transfer/runtimes.hpp"
 
@@ -53,7 +55,15 @@ Outcome choose_device(const Buffer &buffer, Site &site) {
 void take_site(const ptrkind_allocation &allocation, Buffer &buffer) {
   buffer.site = {buffer.attr.backend, allocation.runtime, buffer.attr.device, allocation.context};
   buffer.located = allocation.runtime != 0;
-  if (buffer.located) note_active(allocation.attr.backend, allocation.runtime);
+}
+
+// Drivers disown some memory that the CPU cannot touch, such as a kernel's heap. A query cannot
+// always afford the system call that tells, but a copy can. A program that handles faults may be
+// opening its own pages on demand.
+bool would_crash(const void *ptr) {
+  if (ptrkind_detail_surely_cpu(ptr) || os::is_readable(os::address_of(ptr))) return false;
+  struct sigaction on_fault = {};
+  return sigaction(SIGSEGV, nullptr, &on_fault) == 0 && on_fault.sa_handler == SIG_DFL;
 }
 
 // Most ranges lie in one allocation or in plain host memory, and need no walk.
@@ -63,9 +73,8 @@ Outcome inspect_simply(size_t size, Buffer &out, bool &is_settled) {
   out.attr = first.attr;
   if (status != PTRKIND_OK || is_declared(first.attr)) return outcome_of_query(status, first.attr);
   take_site(first, out);
-  if (first.attr.kind == PTRKIND_KIND_HOST && first.size == 0 &&
-      !ptrkind_detail_surely_cpu(out.data) && is_unmapped_reservation(out.data)) {
-    return {PTRKIND_ERROR_HOLE};
+  if (first.attr.kind == PTRKIND_KIND_HOST && first.size == 0 && would_crash(out.data)) {
+    return {PTRKIND_ERROR_UNCONFIRMED};
   }
   const size_t offset = os::address_of(out.data) - os::address_of(first.base);
   is_settled = size == 1 || (first.size != 0 && size <= first.size - offset);

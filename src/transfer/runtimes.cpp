@@ -9,9 +9,6 @@ namespace {
 
 std::atomic<uint32_t> forks;
 
-// For each backend. Bit n: runtime n has been active. Bit 0: the default one is among them.
-std::atomic<uint64_t> active_runtimes[PTRKIND_BACKEND_OTHER];
-
 // For each backend and device, the load count at which it was noted, above the runtime's number.
 constexpr unsigned kRuntimeBits = 8;
 constexpr uint64_t kForGood = UINT64_MAX >> kRuntimeBits;
@@ -37,7 +34,6 @@ bool is_only_copy(ptrkind_backend backend, uint32_t runtime) {
 
 void enter_child() {
   ++forks;
-  for (std::atomic<uint64_t> &active : active_runtimes) active = 0;
   for (auto &of_backend : owners) {
     for (std::atomic<uint64_t> &owner : of_backend) {
       if (owner != 0) owner = 0;
@@ -81,27 +77,6 @@ Outcome find_default_runtime(ptrkind_backend backend, uint32_t &out) {
   out = status == PTRKIND_OK && info.state == PTRKIND_STATE_ACTIVE ? info.runtime : 0;
   if (status != PTRKIND_OK || info.state != PTRKIND_STATE_FAILED) return {status};
   return {info.failure, info.vendor_code};
-}
-
-void note_active(ptrkind_backend backend, uint32_t runtime) {
-  const uint64_t bit = uint64_t{1} << runtime;
-  if ((active_runtimes[backend] & bit) == 0) active_runtimes[backend] |= bit;
-}
-
-bool is_unmapped_reservation(const void *ptr) {
-  for (uint8_t id = 1; id < PTRKIND_BACKEND_OTHER; ++id) {
-    // NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange): the gap is for new vendors
-    const auto backend = static_cast<ptrkind_backend>(id);
-    const Operations *operations = operations_of(backend);
-    if (operations == nullptr || operations->is_reserved == nullptr) continue;
-    uint32_t runtime = 0;
-    if ((active_runtimes[id] & 1) == 0) (void)find_default_runtime(backend, runtime);
-    if (runtime != 0) active_runtimes[id] |= uint64_t{1} << runtime | 1;
-    for (uint64_t rest = active_runtimes[id] & ~uint64_t{1}; rest != 0; rest &= rest - 1) {
-      if (operations->is_reserved(static_cast<uint32_t>(__builtin_ctzll(rest)), ptr)) return true;
-    }
-  }
-  return false;
 }
 
 uint32_t recall_owner(ptrkind_attr attr) {

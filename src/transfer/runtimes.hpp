@@ -18,11 +18,6 @@ Outcome check_held(const Site &site);
 // The one that ptrkind_query_backend describes. 0 if it is not active.
 Outcome find_default_runtime(ptrkind_backend backend, uint32_t &out);
 
-// Of an address that reads as plain host memory. It asks each vendor's default runtime, and any
-// other that has been noted.
-bool is_unmapped_reservation(const void *ptr);
-void note_active(ptrkind_backend backend, uint32_t runtime);
-
 // An attr names no runtime, but mostly only one can be meant. 0 if the pointer has to be asked.
 uint32_t recall_owner(ptrkind_attr attr);
 

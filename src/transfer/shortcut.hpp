@@ -27,7 +27,7 @@ PTRKIND_FAST bool surely_memmove(const void *dst, const void *src, size_t size) 
   return surely_cpu(dst, size) && surely_cpu(src, size);
 }
 
-// The two commonest cases of that, with each word of the shortcuts read once.
+// The two commonest cases of that.
 
 PTRKIND_FAST bool are_both_in_heap(const void *dst, const void *src, size_t size) {
   const ptrkind_detail_proof &proof = ptrkind_shortcuts.proof;
@@ -41,10 +41,9 @@ PTRKIND_FAST bool are_both_in_heap(const void *dst, const void *src, size_t size
 }
 
 PTRKIND_FAST bool are_both_on_ordinary_pages(const void *dst, const void *src, size_t size) {
-  const ptrkind_detail_region *regions = os::load(ptrkind_shortcuts.regions);
   return likely(is_within_a_page(dst, size)) && likely(is_within_a_page(src, size)) &&
-         likely((ptrkind_detail_page_in(regions, dst) & PTRKIND_DETAIL_ORDINARY) != 0) &&
-         likely((ptrkind_detail_page_in(regions, src) & PTRKIND_DETAIL_ORDINARY) != 0);
+         likely(ptrkind_detail_on_ordinary_page(dst)) &&
+         likely(ptrkind_detail_on_ordinary_page(src));
 }
 
 }  // namespace ptrkind::transfer
