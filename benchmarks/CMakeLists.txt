@@ -14,26 +14,31 @@ if(NOT PTRKIND_PEERS_PREFIX OR NOT PTRKIND_BUILD_TOOLS)
                       "prefix: run .ci/install, or set PTRKIND_PEERS_PREFIX.")
 endif()
 
-add_executable(ptrkind-benchmark headline.cpp main.cpp peers.cpp race.cpp scaling.cpp workload.cpp)
-add_executable(overhead overhead.cpp race.cpp)
-foreach(target ptrkind-benchmark overhead)
+function(ptrkind_configure_benchmark target)
   ptrkind_configure_target(${target})
   target_include_directories(${target} PRIVATE
     ${PROJECT_SOURCE_DIR}/backends ${PROJECT_SOURCE_DIR}/src/core)
+  target_include_directories(${target} SYSTEM PRIVATE ${PTRKIND_PEERS_PREFIX}/include)
   # The peers are called as ptrkind is, without the procedure linkage table.
   target_compile_options(${target} PRIVATE -fno-plt)
   target_link_libraries(${target} PRIVATE
     ptrkind::ptrkind ptrkind::testing benchmark::benchmark ${CMAKE_DL_LIBS})
-endforeach()
-target_include_directories(ptrkind-benchmark SYSTEM PRIVATE ${PTRKIND_PEERS_PREFIX}/include)
-foreach(peer ucs ucm umf)
-  target_link_libraries(ptrkind-benchmark PRIVATE ${PTRKIND_PEERS_PREFIX}/lib/lib${peer}.so)
-endforeach()
+  foreach(peer ucs ucm umf)
+    target_link_libraries(${target} PRIVATE ${PTRKIND_PEERS_PREFIX}/lib/lib${peer}.so)
+  endforeach()
+endfunction()
 
+add_executable(ptrkind-benchmark headline.cpp main.cpp peers.cpp race.cpp scaling.cpp workload.cpp)
+add_executable(watch peers.cpp race.cpp watch.cpp workload.cpp)
+ptrkind_configure_benchmark(ptrkind-benchmark)
+ptrkind_configure_benchmark(watch)
+
+add_subdirectory(releases)
 add_subdirectory(transfer)
 
 add_custom_target(run-benchmarks USES_TERMINAL
   COMMAND ptrkind-benchmark ${CMAKE_CURRENT_BINARY_DIR}/tracked.csv
+  COMMAND watch cuda emulated
   COMMAND copy_benchmark --benchmark_filter=host_ --benchmark_repetitions=300
           --benchmark_min_time=0.005 --benchmark_enable_random_interleaving
           --benchmark_display_aggregates_only

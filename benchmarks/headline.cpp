@@ -4,8 +4,6 @@
 #include <cstring>
 #include <thread>
 
-#include <ptrkind/interop/ucm.h>
-
 #include "parts.hpp"
 
 namespace bench {
@@ -61,15 +59,11 @@ void on_workload(const char *title, const std::vector<size_t> &sizes, size_t rea
   compare("is_device, tracked", device, kIsDevice, kUcxHit);
   change_all(ranges, untrack);
 
-  // UCM's own CUDA hooks would switch UCX's cache off. The lookup is the same under any source.
-  require(
-      ptrkind_ucm_watch() == PTRKIND_OK && ptrkind_start_source(PTRKIND_EVENTS_CUDA) == PTRKIND_OK,
-      "no event source");
+  require(ptrkind_watch() == PTRKIND_OK, "no watch");
   compare("is_device, learnt", device, kIsDevice, kUcxHit);
   compare("is_host, slices of arrays, watched", slices, kIsHost, kUcxMiss);
   compare("is_host, another thread's malloc, watched", others_heap, kIsHost, kUcxMiss);
-  ptrkind_stop_source(PTRKIND_EVENTS_CUDA);
-  ptrkind_ucm_unwatch();
+  ptrkind_unwatch();
   free_on_device(ranges);
 }
 

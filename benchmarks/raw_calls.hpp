@@ -22,15 +22,16 @@ inline auto raw_cuda(int expected_type) {
   const auto query = reinterpret_cast<decltype(Api::cuPointerGetAttributes)>(
       Driver::start(Vendor::cuda).find("cuPointerGetAttributes"));
   return [query, expected_type](const void *ptr) {
-    std::array attributes{kPointerContext, kPointerType, kPointerIsManaged, kPointerOrdinal,
-                          kPointerHostAddress};
+    std::array attributes{kPointerContext, kPointerType,        kPointerIsManaged,
+                          kPointerOrdinal, kPointerHostAddress, kPointerRangeSize};
     void *context = nullptr;
     int type = kCudaTypeNone;
     int is_managed = 0;
     int ordinal = 0;
     void *host_address = nullptr;
-    std::array<void *, attributes.size()> slots{&context, &type, &is_managed, &ordinal,
-                                                &host_address};
+    size_t size = 0;
+    std::array<void *, attributes.size()> slots{&context, &type,         &is_managed,
+                                                &ordinal, &host_address, &size};
     return query(attributes.size(), attributes.data(), slots.data(),
                  reinterpret_cast<uintptr_t>(ptr)) == kSuccess &&
            type == expected_type;
