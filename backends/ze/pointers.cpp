@@ -126,6 +126,12 @@ bool Library::keeps_from_cpu(const void *ptr) {
     answer.context = driver.context;
     if (driver.context != nullptr && is_reserved(answer, ptr)) return true;
   }
+  for (size_t i = 0; i < context_count; ++i) {
+    Answer answer;
+    answer.api = loader;
+    answer.context = contexts[i].handle;
+    if (answer.context != nullptr && is_reserved(answer, ptr)) return true;
+  }
   return false;
 }
 

@@ -34,15 +34,17 @@ PTRKIND_API ptrkind_status ptrkind_query_blocks(const void *base, const struct i
                                                 size_t count, ptrkind_attr *each,
                                                 ptrkind_attr *out);
 
+/* Each predicate tries first what is most often true of its callers' memory. */
+
 PTRKIND_FAST bool ptrkind_detail_is_host(const void *ptr) {
   const uint64_t count = ptrkind_detail_load_count();
   unsigned page = 0;
-  if (count == PTRKIND_DETAIL_LOAD(ptrkind_shortcuts.all_host_at)) return true;
-  /* Compilers take an equality to be unlikely, and would put the proof behind a jump. */
-  if (__builtin_expect(count == PTRKIND_DETAIL_LOAD(ptrkind_shortcuts.proof_is_host_at), 1)) {
-    if (ptrkind_detail_in_heap(&ptrkind_shortcuts.proof, ptr)) return true;
+  if (PTRKIND_DETAIL_OFTEN(count == PTRKIND_DETAIL_LOAD(ptrkind_shortcuts.all_host_at)))
+    return true;
+  if (PTRKIND_DETAIL_LIKELY(count == PTRKIND_DETAIL_LOAD(ptrkind_shortcuts.proof_is_host_at))) {
+    if (ptrkind_detail_in_heap_or_stack(ptr)) return true;
     page = ptrkind_detail_page(ptr);
-    if ((page & PTRKIND_DETAIL_ORDINARY) != 0) return true;
+    if (PTRKIND_DETAIL_LIKELY((page & PTRKIND_DETAIL_ORDINARY) != 0)) return true;
   } else {
     page = ptrkind_detail_page(ptr);
   }
@@ -50,24 +52,29 @@ PTRKIND_FAST bool ptrkind_detail_is_host(const void *ptr) {
   return ptrkind_shortcuts.test(ptr, PTRKIND_DETAIL_IS_HOST);
 }
 
-/* For the two predicates that no registration can change. */
-PTRKIND_FAST bool ptrkind_detail_test(const void *ptr, unsigned predicate) {
-  const uint64_t surveyed_at = PTRKIND_DETAIL_LOAD(ptrkind_shortcuts.surveyed_at);
-  const unsigned page = ptrkind_detail_page(ptr);
-  if (__builtin_expect((page & PTRKIND_DETAIL_LASTING) != 0, 1)) return (page & predicate) != 0;
-  if ((page != 0 && ptrkind_detail_load_count() == surveyed_at) ||
-      ptrkind_detail_in_heap(&ptrkind_shortcuts.proof, ptr) || ptrkind_detail_all_host()) {
-    return predicate == PTRKIND_DETAIL_IS_CPU;
+PTRKIND_FAST bool ptrkind_detail_is_cpu_accessible(const void *ptr) {
+  const uint64_t count = ptrkind_detail_load_count();
+  if (PTRKIND_DETAIL_OFTEN(count == PTRKIND_DETAIL_LOAD(ptrkind_shortcuts.all_host_at)))
+    return true;
+  if (ptrkind_detail_in_heap_or_stack(ptr)) return true;
+  if (PTRKIND_DETAIL_LIKELY(count == PTRKIND_DETAIL_LOAD(ptrkind_shortcuts.surveyed_at))) {
+    const unsigned page = ptrkind_detail_page(ptr);
+    if (PTRKIND_DETAIL_LIKELY(page != 0)) return (page & PTRKIND_DETAIL_IS_CPU) != 0;
   }
-  return ptrkind_shortcuts.test(ptr, predicate);
+  return ptrkind_shortcuts.test(ptr, PTRKIND_DETAIL_IS_CPU);
 }
 
 PTRKIND_FAST bool ptrkind_detail_is_device(const void *ptr) {
-  return ptrkind_detail_test(ptr, PTRKIND_DETAIL_IS_DEVICE);
-}
-
-PTRKIND_FAST bool ptrkind_detail_is_cpu_accessible(const void *ptr) {
-  return ptrkind_detail_test(ptr, PTRKIND_DETAIL_IS_CPU);
+  const uint64_t surveyed_at = PTRKIND_DETAIL_LOAD(ptrkind_shortcuts.surveyed_at);
+  const unsigned page = ptrkind_detail_page(ptr);
+  if (PTRKIND_DETAIL_LIKELY((page & PTRKIND_DETAIL_LASTING) != 0)) {
+    return (page & PTRKIND_DETAIL_IS_DEVICE) != 0;
+  }
+  if (PTRKIND_DETAIL_LIKELY(page != 0 && ptrkind_detail_load_count() == surveyed_at) ||
+      ptrkind_detail_in_heap(&ptrkind_shortcuts.proof, ptr) || ptrkind_detail_all_host()) {
+    return false;
+  }
+  return ptrkind_shortcuts.test(ptr, PTRKIND_DETAIL_IS_DEVICE);
 }
 
 PTRKIND_FAST ptrkind_status ptrkind_detail_query_attr(const void *ptr, ptrkind_attr *out) {

@@ -9,6 +9,7 @@
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
+#include <mutex>
 #include <random>
 #include <thread>
 
@@ -28,13 +29,17 @@ std::vector<MemoryCase> cases;
 std::atomic<int64_t> steps_left{0};
 std::atomic<uint64_t> buffers{0};
 std::array<std::atomic<const void *>, kOwners> shown{};
+std::mutex allocator;
+const bool is_real = getenv("STAND_IN_FILES") != nullptr;
 bool is_control = false;
 
 // The kinds that this runtime can allocate, but for those that need another process or a module.
-void add_cases(Vendor vendor, Source source) {
-  Driver::start(vendor, source);
+void add_cases(Vendor vendor) {
+  Driver::start(vendor, is_real ? Source::real : Source::emulated);
   for (const Memory memory : {Memory::device, Memory::pinned, Memory::managed, Memory::registered,
                               Memory::device_pool, Memory::virtual_device, Memory::virtual_host}) {
+    // Intel's 26.27 goes on claiming the program's pages after they have been unregistered.
+    if (is_real && vendor == Vendor::ze && memory == Memory::registered) continue;
     try {
       cases.push_back(Buffer(vendor, memory).memory_case());
     } catch (const Error &error) {
@@ -87,9 +92,13 @@ void own(size_t index) {
         ptrkind_watch() == PTRKIND_OK) {
       cut_events();
     }
+    // Real HIPs crash, with no ptrkind too, if one thread gets addresses that another is freeing.
+    std::unique_lock<std::mutex> lock(allocator, std::defer_lock);
+    if (is_real) lock.lock();
     if (live.size() == kBuffersPerOwner)
       live.erase(live.begin() + static_cast<long>(random() % live.size()));
     shown[index] = live.emplace_back(make_buffer(random)).data();
+    if (is_real) lock.unlock();
     ++buffers;
     for (int64_t step = 0; step < kStepsPerBuffer; ++step) {
       const uint64_t draw = random();
@@ -101,13 +110,14 @@ void own(size_t index) {
       _exit(is_control ? 0 : 1);
     }
   }
+  const std::lock_guard<std::mutex> lock(allocator);
+  live.clear();
 }
 
 int soak(int64_t steps) {
-  const char *real = getenv("STAND_IN_FILES") != nullptr ? getenv("PTRKIND_TEST_VENDOR") : nullptr;
-  for (const Vendor vendor : real != nullptr ? every_gpu_vendor() : gpu_vendors()) {
-    if (real == nullptr) add_cases(vendor, Source::emulated);
-    if (real != nullptr && name_of(vendor) == std::string(real)) add_cases(vendor, Source::real);
+  const char *chosen = getenv("PTRKIND_TEST_VENDOR");
+  for (const Vendor vendor : chosen != nullptr ? every_gpu_vendor() : gpu_vendors()) {
+    if (chosen == nullptr || name_of(vendor) == std::string(chosen)) add_cases(vendor);
   }
   steps_left = steps;
   if (ptrkind_watch() != PTRKIND_OK) return 1;
@@ -118,7 +128,7 @@ int soak(int64_t steps) {
     owners.emplace_back(own, index);
   // Asking about a pointer while it is being freed is what could plant a stale answer. A real HIP
   // may crash on that.
-  while (steps_left > 0 && real == nullptr && !is_control) {
+  while (steps_left > 0 && !is_real && !is_control) {
     for (const std::atomic<const void *> &ptr : shown) ptrkind_is_device(ptr);
     std::this_thread::yield();
   }

@@ -52,17 +52,20 @@ class FreedArray {
   static constexpr size_t kSuccessor = 200 * kMiB;
 
   explicit FreedArray(const std::function<bool(const void *)> &is_device = ptrkind_is_device) {
-    for (size_t at = 0; at < kSize; at += kMiB) EXPECT_FALSE(is_device(start_ + at));
-    munmap(start_, kSize);
+    for (size_t at = 0; at < size_; at += kMiB) EXPECT_FALSE(is_device(start_ + at));
+    munmap(start_, size_);
   }
 
   [[nodiscard]] bool had(const Buffer &successor) const {
-    return address_of(successor.at(successor.size() / 2)) - address_of(start_) < kSize;
+    return address_of(successor.at(successor.size() / 2)) - address_of(start_) < size_;
   }
 
  private:
-  static constexpr size_t kSize = 1024 * kMiB;
-  char *start_ = map_pages(kSize);
+  // Each is smaller than the last, so that it fits that one's hole, which the tables may have
+  // bitten.
+  static inline size_t last_size_ = 1024 * kMiB;
+  size_t size_ = last_size_ -= 64 * kMiB;
+  char *start_ = map_pages(size_);
 };
 
 // What subscribers hear. It calls no malloc, since it may run under malloc's locks.

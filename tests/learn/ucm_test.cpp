@@ -116,7 +116,7 @@ TEST_F(Ucm, CanBeStoppedAndStartedInAChildThatInheritsItsLock) {
     alarm(10);
     EXPECT_OK(ptrkind_ucm_unwatch());
     EXPECT_OK(ptrkind_ucm_watch());
-    EXPECT_TRUE(learns(unproven_host()));
+    EXPECT_NE(ptrkind_covered_events() & PTRKIND_EVENTS_MAPPINGS, 0U);
   });
   has_forked = true;
   unmapper.join();

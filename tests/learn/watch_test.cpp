@@ -175,6 +175,16 @@ TEST(WatchAndTheProgramsOwnReservation, LearnsItOnceItIsOpened) {
   EXPECT_FALSE(ptrkind_is_cpu_accessible(arena + kPage));
 }
 
+TEST(WatchAndTwoRegions, LearnsBothThoughTheyWantOnePlaceInTheMap) {
+  Driver::start(Vendor::cuda);
+  ASSERT_OK(ptrkind_watch());
+  for (const uintptr_t address : {uintptr_t{0x123400000000}, uintptr_t{0x223400000000}}) {
+    EXPECT_TRUE(learns(pointer_to(address)));
+    ptrkind_invalidate(pointer_to(address), 1);
+    EXPECT_EQ(basis_of(pointer_to(address)), PTRKIND_BASIS_DRIVER);
+  }
+}
+
 TEST(WatchInAChild, CanBeStartedAndStoppedWhileTheParentsThreadsAreBusy) {
   Driver::load(Vendor::cuda);
   ASSERT_OK(ptrkind_watch());

@@ -61,19 +61,37 @@ PTRKIND_DATA PTRKIND_DETAIL_PER_THREAD ptrkind_detail_stack ptrkind_thread_stack
 
 #define PTRKIND_DETAIL_LOAD(word) __atomic_load_n(&(word), __ATOMIC_ACQUIRE)
 
+/* These look-ups are so short that each jump that is taken adds a fifth to their time. */
+#define PTRKIND_DETAIL_LIKELY(condition) (__builtin_expect((condition), 1) != 0)
+#if !defined(__CUDACC__) && (defined(__clang__) ? __clang_major__ >= 11 : __GNUC__ >= 9)
+#define PTRKIND_DETAIL_OFTEN(condition) \
+  (__builtin_expect_with_probability((condition), 1, 0.6) != 0)
+#else
+#define PTRKIND_DETAIL_OFTEN(condition) (condition)
+#endif
+
 PTRKIND_FAST bool ptrkind_detail_in_heap(const ptrkind_detail_proof *proof, const void *ptr) {
-  return PTRKIND_ADDRESS(ptr) < PTRKIND_DETAIL_LOAD(*PTRKIND_DETAIL_LOAD(proof->heap_end)) &&
-         PTRKIND_ADDRESS(ptr) >= PTRKIND_DETAIL_LOAD(proof->heap_start);
+  return PTRKIND_DETAIL_LIKELY(PTRKIND_ADDRESS(ptr) <
+                               PTRKIND_DETAIL_LOAD(*PTRKIND_DETAIL_LOAD(proof->heap_end))) &&
+         PTRKIND_DETAIL_LIKELY(PTRKIND_ADDRESS(ptr) >= PTRKIND_DETAIL_LOAD(proof->heap_start));
+}
+
+PTRKIND_FAST bool ptrkind_detail_on_main_stack(const ptrkind_detail_proof *proof, const void *ptr) {
+  const uintptr_t size = PTRKIND_DETAIL_LOAD(proof->stack_size);
+  return PTRKIND_DETAIL_LOAD(proof->stack_last) - PTRKIND_ADDRESS(ptr) < size;
 }
 
 PTRKIND_FAST bool ptrkind_detail_in_proof(const ptrkind_detail_proof *proof, const void *ptr) {
   const uintptr_t address = PTRKIND_ADDRESS(ptr);
   uintptr_t size = 0;
-  if (ptrkind_detail_in_heap(proof, ptr)) return true;
-  size = PTRKIND_DETAIL_LOAD(proof->stack_size);
-  if (PTRKIND_DETAIL_LOAD(proof->stack_last) - address < size) return true;
+  if (ptrkind_detail_in_heap(proof, ptr) || ptrkind_detail_on_main_stack(proof, ptr)) return true;
   size = PTRKIND_DETAIL_LOAD(proof->image_size);
   return PTRKIND_DETAIL_LOAD(proof->image_last) - address < size;
+}
+
+PTRKIND_FAST bool ptrkind_detail_in_heap_or_stack(const void *ptr) {
+  return ptrkind_detail_in_heap(&ptrkind_shortcuts.proof, ptr) ||
+         ptrkind_detail_on_main_stack(&ptrkind_shortcuts.proof, ptr);
 }
 
 PTRKIND_FAST uint64_t ptrkind_detail_load_count(void) {
@@ -88,7 +106,7 @@ PTRKIND_FAST unsigned ptrkind_detail_page_in(const ptrkind_detail_region *region
                                              const void *ptr) {
   const uintptr_t number = (PTRKIND_ADDRESS(ptr) >> 28) + 1;
   const ptrkind_detail_region *region = &regions[number & 0xffff];
-  if (PTRKIND_DETAIL_LOAD(region->number) != number) return 0;
+  if (!PTRKIND_DETAIL_LIKELY(PTRKIND_DETAIL_LOAD(region->number) == number)) return 0;
   return PTRKIND_DETAIL_LOAD(
       PTRKIND_DETAIL_LOAD(region->pages)[PTRKIND_ADDRESS(ptr) >> 12 & 0xffff]);
 }

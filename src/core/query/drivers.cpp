@@ -7,11 +7,22 @@
 namespace ptrkind::core {
 namespace {
 
-ptrkind_status ask_one(const Slot &slot, const void *ptr, Need need, ptrkind_allocation &out) {
+void begin_answer(ptrkind_allocation &out, Need need, ptrkind_attr attr) {
+  if (need == Need::allocation) out = {};
+  out.attr = attr;
+  out.runtime = 0;
+}
+
+ptrkind_status ask_one(const Slot &slot, const void *ptr, Need need, Doubt doubt,
+                       ptrkind_allocation &out) {
   const ptrkind_status status = need == Need::allocation
                                     ? slot.runtime->describe(ptr, out)
                                     : slot.runtime->classify(ptr, need, out.attr);
-  if (status != PTRKIND_OK || out.attr.kind == PTRKIND_KIND_HOST) return status;
+  if (status != PTRKIND_OK) return status;
+  if (out.attr.kind == PTRKIND_KIND_HOST) {
+    const bool is_hidden = doubt == Doubt::may_be_hidden && slot.runtime->keeps_from_cpu(ptr);
+    return is_hidden ? fail(out.attr, PTRKIND_ERROR_UNCONFIRMED, slot.vendor->id) : status;
+  }
   out.runtime = number_of(slot);
   // For a caller who compares ids without a look at their quality. A clock needs no shared counter.
   if (need == Need::allocation && out.id_quality == PTRKIND_ID_NONE) {
@@ -41,16 +52,15 @@ bool is_ordinary_anyway(const Roster &roster, const Vendor &vendor, const void *
 // The first claim wins, so that one runtime's failure does not hide another's memory. With no
 // claim the memory is host, unless some runtime could not say.
 Verdict ask_drivers(const Roster &roster, unsigned vendors, const void *ptr, Need need,
-                    ptrkind_allocation &out) {
+                    ptrkind_allocation &out, Doubt doubt) {
   Verdict verdict;
   ptrkind_attr unclaimed = kPlainHost;
   const char *failed_call = nullptr;
   bool is_claimed = false;
   const auto ask = [&](const Vendor &vendor, const Slot *slot, ptrkind_status status) {
     if ((vendors & bit_of(vendor.id)) == 0) return false;
-    out = {};
-    out.attr = unknown_attr(vendor.id);
-    if (status == PTRKIND_OK) status = ask_one(*slot, ptr, need, out);
+    begin_answer(out, need, unknown_attr(vendor.id));
+    if (status == PTRKIND_OK) status = ask_one(*slot, ptr, need, doubt, out);
     if (status == PTRKIND_OK) return is_claimed = out.attr.kind != PTRKIND_KIND_HOST;
     verdict.is_unanimous = false;
     if (verdict.status == PTRKIND_OK &&
@@ -65,8 +75,7 @@ Verdict ask_drivers(const Roster &roster, unsigned vendors, const void *ptr, Nee
   if (ptr != nullptr) roster.for_each_owner(ptr, ask);
   if (is_claimed) return {};
   if (verdict.status != PTRKIND_OK) log_failure(ptr, verdict.status, unclaimed, failed_call);
-  out = {};
-  out.attr = unclaimed;
+  begin_answer(out, need, unclaimed);
   return verdict;
 }
 

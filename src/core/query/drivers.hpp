@@ -10,9 +10,13 @@ struct Verdict {
   bool is_unanimous = true;  // every runtime that was asked could answer
 };
 
-// The word of the drivers of `vendors` alone. Nothing is learnt or counted.
+// Whether a driver that disowns the address is also asked if it keeps it from the CPU.
+enum class Doubt : bool { none, may_be_hidden };
+
+// The word of the drivers of `vendors` alone. Nothing is learnt or counted. For a smaller need than
+// an allocation, it writes only the attr and the runtime.
 Verdict ask_drivers(const Roster &roster, unsigned vendors, const void *ptr, Need need,
-                    ptrkind_allocation &out);
+                    ptrkind_allocation &out, Doubt doubt = Doubt::none);
 
 // The first runtime of `vendors` that can be entered and passes the test, or null.
 const Slot *find_runtime(const Roster &roster, unsigned vendors,

@@ -82,7 +82,7 @@ void learn_host(const Lesson &lesson, Plot plot) {
   const uintptr_t address = os::address_of(lesson.ptr);
   // In its own mapping, a driver can hand out what it disowns now. But ROCm disowns managed memory.
   constexpr unsigned kAnonymous = vendors_with(&Traits::maps_anonymous_memory);
-  if (is_beyond_the_process(address) || plot.ground == Ground::closed ||
+  if (is_beyond_the_process(address) ||
       (plot.ground == Ground::open && (kAnonymous & bit_of(plot.vendor)) == 0)) {
     return;
   }
@@ -169,25 +169,19 @@ void learn_allocation_around(const Lesson &lesson, const ptrkind_allocation &cla
 }  // namespace
 
 ptrkind_status confirm_and_learn_host(const Lesson &lesson, ptrkind_attr &out) {
+  const Plot plot = examine_plot(lesson);
+  if (plot.ground != Ground::closed) {
+    try_to_learn(lesson, [&] { learn_host(lesson, plot); });
+    return PTRKIND_OK;
+  }
   const Slot *keeper = find_runtime(lesson.roster, lesson.vendors, [&](const Slot &slot) {
-    return slot.runtime->keeps_from_cpu(lesson.ptr);
+    return plot.vendor != PTRKIND_BACKEND_HOST ? plot.vendor == slot.vendor->id
+                                               : !slot.runtime->is_idle();
   });
-  Plot plot;
-  if (keeper == nullptr && is_watching()) plot = examine_plot(lesson);
-  if (plot.ground == Ground::closed) {
-    const unsigned suspects =
-        plot.vendor != PTRKIND_BACKEND_HOST ? bit_of(plot.vendor) : kAllVendors;
-    keeper = find_runtime(lesson.roster, lesson.vendors & suspects, [&](const Slot &slot) {
-      return suspects != kAllVendors || !slot.runtime->is_idle();
-    });
-  }
-  if (keeper != nullptr) {
-    out = unknown_attr(keeper->vendor->id);
-    log_failure(lesson.ptr, PTRKIND_ERROR_UNCONFIRMED, out, nullptr);
-    return PTRKIND_ERROR_UNCONFIRMED;
-  }
-  try_to_learn(lesson, [&] { learn_host(lesson, plot); });
-  return PTRKIND_OK;
+  if (keeper == nullptr) return PTRKIND_OK;
+  out = unknown_attr(keeper->vendor->id);
+  log_failure(lesson.ptr, PTRKIND_ERROR_UNCONFIRMED, out, nullptr);
+  return PTRKIND_ERROR_UNCONFIRMED;
 }
 
 void learn_claim(const Lesson &lesson, const ptrkind_allocation &claim) {

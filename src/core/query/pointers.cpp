@@ -10,6 +10,7 @@
 #include "query/learning.hpp"
 #include "runtimes/fork.hpp"
 #include "runtimes/settings.hpp"
+#include "runtimes/watch.hpp"
 #include "table/learnt.hpp"
 #include "table/lookup.hpp"
 #include "table/shortcuts.hpp"
@@ -17,24 +18,24 @@
 namespace ptrkind::core {
 namespace {
 
-[[gnu::noinline]] bool test_slowly(const void *ptr, unsigned predicate) {
-  const unsigned if_ordinary = predicate == kIsHost ? vendors_with(&Traits::takes_host_memory) : 0;
-  const Reply reply = look_up({ptr, Need::predicate, kAllVendors, if_ordinary});
-  return (predicates_of(reply.facts.attr) & predicate) != 0;
-}
-
-// Where the inline predicates leave off. Those of a released program see no learnt page, so the
-// page map is tried again.
-bool test(const void *ptr, unsigned predicate) {
+// The inline steps of a released program see no learnt page, and none see a thread's stack.
+[[gnu::noinline]] bool test_unrecorded(const void *ptr, unsigned predicate) {
   const unsigned page = ptrkind_detail_page(ptr);
   if ((page & PTRKIND_DETAIL_RECORDED) != 0) return (page & predicate) != 0;
   if (predicate == kIsHost ? ptrkind_detail_surely_host(ptr) : ptrkind_detail_surely_cpu(ptr)) {
     return predicate != kIsDevice;
   }
+  const unsigned if_ordinary = predicate == kIsHost ? vendors_with(&Traits::takes_host_memory) : 0;
+  const Reply reply = look_up({ptr, Need::predicate, kAllVendors, if_ordinary});
+  return (predicates_of(reply.facts.attr) & predicate) != 0;
+}
+
+// Where the inline predicates leave off.
+bool test(const void *ptr, unsigned predicate) {
   return table::find_quickly(
-      os::address_of(ptr), table::is_trusted(),
+      os::address_of(ptr), table::is_trusted,
       [=](uintptr_t entry) { return (entry & predicate) != 0; },
-      [=] { return test_slowly(ptr, predicate); });
+      [=] { return test_unrecorded(ptr, predicate); });
 }
 
 [[gnu::noinline]] ptrkind_status query_slowly(const void *ptr, ptrkind_attr &out) {
@@ -50,8 +51,7 @@ bool test(const void *ptr, unsigned predicate) {
 }
 
 [[gnu::noinline]] ptrkind_status query_coarse_unrecorded(const void *ptr, ptrkind_attr &out) {
-  const bool is_claimed = (ptrkind_detail_page(ptr) & table::kClaimedPage) != 0;
-  const table::Owner *owner = is_claimed ? table::owner_at(ptr) : nullptr;
+  const table::Owner *owner = table::owner_of_page(ptr, ptrkind_detail_page(ptr));
   if (owner != nullptr && owner->is_coarse_answer) {
     out = owner->attr;
     return PTRKIND_OK;
@@ -71,7 +71,7 @@ template <class Out>
 [[gnu::always_inline]] inline ptrkind_status query(const void *ptr, Out *out) {
   if (out == nullptr) return PTRKIND_ERROR_INVALID_ARGUMENT;
   return table::find_quickly(
-      os::address_of(ptr), false,
+      os::address_of(ptr), [] { return false; },
       [out](uintptr_t entry) {
         table::read_record(entry, *out);
         return PTRKIND_OK;
@@ -103,7 +103,7 @@ bool recall(const Roster &roster, const Question &question, bool trusts_learnt, 
   if (found == table::Found::learnt) {
     return !table::is_audited() || audit_record(roster, ptr, reply.facts, true);
   }
-  const table::Owner *owner = table::owner_at(ptr);
+  const table::Owner *owner = table::owner_of_page(ptr, table::pages.at(ptr));
   if (owner == nullptr || (question.need == Need::coarse && !owner->is_coarse_answer)) return false;
   reply.facts.attr = owner->attr;
   reply.facts.runtime = owner->runtime;
@@ -117,9 +117,10 @@ Reply look_up(const Question &question) {
   const void *ptr = question.ptr;
   const Roster roster;
   const uint64_t events_before = table::count_events();
-  const bool trusts_learnt = roster.is_current() && table::is_trusted();
-  unsigned vendors = question.vendors & settings().vendors;
-  const bool asks_all = vendors == settings().vendors;
+  const bool trusts_learnt = table::is_learning() && roster.is_current();
+  const unsigned switched_on = settings().vendors;
+  unsigned vendors = question.vendors & switched_on;
+  const bool asks_all = vendors == switched_on;
   Reply reply;
 
   // 1. The process's own memory, as the proof or a learnt page shows it.
@@ -130,6 +131,7 @@ Reply look_up(const Question &question) {
     vendors &= question.if_ordinary;
     reply.basis = ordinary;
     reply.facts.attr = kPlainHost;
+    reply.facts.runtime = 0;
     if (vendors == 0 || roster.count(vendors) == 0) return reply;
   }
 
@@ -137,17 +139,18 @@ Reply look_up(const Question &question) {
   if (recall(roster, question, trusts_learnt, reply)) return reply;
 
   // 3. The drivers.
-  const bool has_runtime = ptr != nullptr && roster.count(vendors) != 0;
-  if (has_runtime && !question.leaves_no_trace) count_driver_query();
-  reply.basis = roster.count(vendors) != 0 ? PTRKIND_BASIS_DRIVER : PTRKIND_BASIS_NO_RUNTIME;
-  const Verdict verdict = ask_drivers(roster, vendors, ptr, question.need, reply.facts);
+  const bool has_runtime = roster.count(vendors) != 0;
+  if (has_runtime && ptr != nullptr && !question.leaves_no_trace) count_driver_query();
+  reply.basis = has_runtime ? PTRKIND_BASIS_DRIVER : PTRKIND_BASIS_NO_RUNTIME;
+  const Doubt doubt = ordinary == PTRKIND_BASIS_DRIVER ? Doubt::may_be_hidden : Doubt::none;
+  const Verdict verdict = ask_drivers(roster, vendors, ptr, question.need, reply.facts, doubt);
   reply.status = verdict.status;
   if (reply.status != PTRKIND_OK || ptr == nullptr || roster.is_nested()) return reply;
   const bool is_disowned = reply.facts.attr.kind == PTRKIND_KIND_HOST;
   if (table::is_audited() && is_disowned && asks_all) audit_switched_off(roster, ptr);
-  if (ordinary != PTRKIND_BASIS_DRIVER || !verdict.is_unanimous) return reply;
+  if (ordinary != PTRKIND_BASIS_DRIVER || !verdict.is_unanimous || !is_watching()) return reply;
 
-  // 4. Drivers disown some of their own addresses. What is certain can be kept.
+  // 4. The watch knows more addresses that drivers disown, and which answers can be kept.
   const Lesson lesson{roster, vendors, ptr, events_before, asks_all && !question.leaves_no_trace};
   if (is_disowned) {
     reply.status = confirm_and_learn_host(lesson, reply.facts.attr);
@@ -169,7 +172,12 @@ using namespace ptrkind;
 
 alignas(64) ptrkind_detail_shortcuts ptrkind_shortcuts = table::empty_shortcuts(core::test);
 
-bool(ptrkind_is_host)(const void *ptr) { return ptrkind_is_host(ptr); }
+bool(ptrkind_is_host)(const void *ptr) {
+  return (PTRKIND_DETAIL_LIKELY(ptrkind_detail_proof_is_host()) &&
+          ptrkind_detail_in_heap_or_stack(ptr)) ||
+         ptrkind_is_host(ptr);
+}
+
 bool(ptrkind_is_device)(const void *ptr) { return ptrkind_is_device(ptr); }
 bool(ptrkind_is_cpu_accessible)(const void *ptr) { return ptrkind_is_cpu_accessible(ptr); }
 
@@ -186,7 +194,7 @@ ptrkind_status(ptrkind_query_coarse)(const void *ptr, ptrkind_attr *out) {
   *out = kPlainHost;
   if (ptrkind_detail_surely_cpu(ptr)) return PTRKIND_OK;
   return table::find_quickly(
-      os::address_of(ptr), table::is_trusted(),
+      os::address_of(ptr), table::is_trusted,
       [out](uintptr_t entry) {
         table::read_record(entry, *out);
         core::drop_details_of_plain_host(*out);

@@ -18,7 +18,7 @@ struct Question {
 struct Reply {
   ptrkind_status status = PTRKIND_OK;
   ptrkind_basis basis = PTRKIND_BASIS_DRIVER;
-  ptrkind_allocation facts{};  // beyond the attr and the runtime, only if that was the need
+  ptrkind_allocation facts;  // beyond the attr and the runtime, only if that was the need
 };
 
 Reply look_up(const Question &question);

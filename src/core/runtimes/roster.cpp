@@ -205,8 +205,12 @@ Roster::Roster(bool may_hold) {
   direct_ = direct_runtimes;
   if (is_nested_) {
     is_current_ = loads == os::load(ptrkind_shortcuts.surveyed_at);
-    return;
+  } else if (!is_settled_ || !table::is_trusted()) {
+    catch_up(may_hold);
   }
+}
+
+void Roster::catch_up(bool may_hold) {
   if (!is_settled_) {
     const Survey survey = refresh(may_hold);
     direct_ = survey.direct;
@@ -220,17 +224,13 @@ Roster::Roster(bool may_hold) {
   thread_is_inside = true;
 }
 
-void Roster::visit_slots(const void *ptr, bool all, Visit visit) const {
+void Roster::visit_others(const void *ptr, bool all, Visit visit) const {
   const auto turn_away = [&] {
     for (const Vendor &vendor : kVendors) {
       if (visit(vendor, nullptr, PTRKIND_ERROR_LOADER_BUSY)) return;
     }
   };
   if (is_nested_) return is_settled_ && direct_ == 0 ? void() : turn_away();
-  for (uint64_t rest = direct_; rest != 0; rest &= rest - 1) {
-    if (visit(*first_of(rest).vendor, &first_of(rest), PTRKIND_OK)) return;
-  }
-  if (!has_others_ && !all) return;
   if (const uint64_t fronts = held_fronts; is_settled_ && fronts != 0) {
     for (uint64_t rest = fronts - kAllHeld; rest != 0; rest &= rest - 1) {
       if (visit(*first_of(rest).vendor, &first_of(rest), PTRKIND_OK)) return;
@@ -240,7 +240,7 @@ void Roster::visit_slots(const void *ptr, bool all, Visit visit) const {
 
   const os::Undisturbed undisturbed;
   const auto asked = static_cast<uint32_t>(direct_ | direct_ >> 32);
-  const auto visit_others = [&](const Survey &survey) {
+  const auto visit_surveyed = [&](const Survey &survey) {
     if (survey.is_unloading) return turn_away();
     for (const Slot &slot : slots) {
       if (slot.stage == Stage::vacant || (asked & bit_of(slot)) != 0) continue;
@@ -262,7 +262,7 @@ void Roster::visit_slots(const void *ptr, bool all, Visit visit) const {
   survey_slots(loader,
                loader.by == LoaderUse::this_thread && ptr != nullptr &&
                    os::mapping_at(os::address_of(ptr)).kind != os::Mapping::ordinary,
-               visit_others);
+               visit_surveyed);
 }
 
 void survey_again() {

@@ -42,10 +42,15 @@ class Roster {
   using Visit = os::FunctionRef<bool(const Vendor &vendor, const Slot *slot, ptrkind_status cause)>;
 
   // Visits the runtimes that may own `ptr`, until `visit` gives true.
-  void for_each_owner(const void *ptr, Visit visit) const { visit_slots(ptr, false, visit); }
+  template <class Visitor>
+  void for_each_owner(const void *ptr, const Visitor &visit) const {
+    if (!visit_direct(visit) && (has_others_ || is_nested_)) visit_others(ptr, false, visit);
+  }
 
   // Visits idle runtimes and fronts too.
-  void for_each_library(Visit visit) const { visit_slots(nullptr, true, visit); }
+  void for_each_library(Visit visit) const {
+    if (!visit_direct(visit)) visit_others(nullptr, true, visit);
+  }
 
   [[nodiscard]] bool is_nested() const { return is_nested_; }
 
@@ -62,7 +67,16 @@ class Roster {
   }
 
  private:
-  void visit_slots(const void *ptr, bool all, Visit visit) const;
+  template <class Visitor>
+  [[nodiscard]] bool visit_direct(const Visitor &visit) const {
+    for (uint64_t rest = is_nested_ ? 0 : direct_; rest != 0; rest &= rest - 1) {
+      if (visit(*first_of(rest).vendor, &first_of(rest), PTRKIND_OK)) return true;
+    }
+    return false;
+  }
+
+  void visit_others(const void *ptr, bool all, Visit visit) const;
+  [[gnu::noinline]] void catch_up(bool may_hold);
 
   bool is_nested_ = thread_is_inside;
   bool has_others_ = false;  // that may own memory, besides the direct ones

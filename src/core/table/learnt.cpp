@@ -75,7 +75,8 @@ void mark_pages(os::Span span, unsigned bits) {
 // Gives what subscribers hear of these pages, which have no bounds.
 ptrkind_allocation forget_pages(os::Span span, uintptr_t example) {
   ptrkind_allocation facts{};
-  const Owner *owner = owner_at(os::pointer_to(example));
+  const void *ptr = os::pointer_to(example);
+  const Owner *owner = owner_of_page(ptr, pages.at(ptr));
   facts.attr = owner != nullptr ? owner->attr : kPlainHost;
   facts.runtime = owner != nullptr ? owner->runtime : 0;
   pages.change(span, [](unsigned bits) {
@@ -123,9 +124,9 @@ void handle_event(os::Span span, os::FunctionRef<bool()> change_territory) {
 std::atomic<uint64_t> doubts{0};
 std::atomic<uint64_t> doubts_settled{0};
 
-const Owner *owner_at(const void *ptr) {
+const Owner *owner_of_page(const void *ptr, unsigned page_bits) {
   constexpr unsigned kOwned = kClaimedPage | PTRKIND_DETAIL_RECORDED;
-  const unsigned number = (pages.at(ptr) & kOwned) == kOwned ? owner_numbers.at(ptr) : 0;
+  const unsigned number = (page_bits & kOwned) == kOwned ? owner_numbers.at(ptr) : 0;
   return number != 0 ? &owners[number] : nullptr;
 }
 

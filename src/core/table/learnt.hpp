@@ -17,7 +17,7 @@ struct Owner {
 };
 
 // Null unless the page is claimed, and all its predicates are known.
-const Owner *owner_at(const void *ptr);
+const Owner *owner_of_page(const void *ptr, unsigned page_bits);
 
 // An answer is kept only if this has not moved since before the driver was asked.
 uint64_t count_events();

@@ -60,6 +60,7 @@ struct alignas(64) Header {
   // record needs a second look: under an audit, and in a child that inherited a driver.
   Word fast_limit{0};
   Word in_use{0};
+  Word has_learnt{0};  // While it is 0, a reader is spared the second cache line of a record.
 };
 
 // Hidden, so that the compiler addresses them directly.
@@ -138,7 +139,9 @@ inline void read_record(uintptr_t entry, ptrkind_allocation &out) {
 
 inline bool is_in_use() { return load(header.in_use) != 0; }
 
-inline bool is_learnt(uintptr_t entry) { return load(node_of(entry)[kIsLearntAt]) != 0; }
+inline bool is_learnt(uintptr_t entry) {
+  return load(header.has_learnt) != 0 && load(node_of(entry)[kIsLearntAt]) != 0;
+}
 
 enum class Found : uint8_t { nothing, tracked, learnt };
 
@@ -161,10 +164,11 @@ inline bool has_record(const void *ptr) {
 }
 
 // `find`, unrolled for the usual shape. Gives hit(entry), or otherwise() if there is no record or
-// `find` is needed. What `hit` did is discarded if it was overtaken.
-template <class Hit, class Otherwise>
-__attribute__((always_inline)) inline auto find_quickly(uintptr_t address, bool takes_learnt,
-                                                        Hit hit, Otherwise otherwise) {
+// `find` is needed. A learnt record counts only if takes() says so. What `hit` did is discarded if
+// it was overtaken.
+template <class Takes, class Hit, class Otherwise>
+__attribute__((always_inline)) inline auto find_quickly(uintptr_t address, Takes takes, Hit hit,
+                                                        Otherwise otherwise) {
   if (__builtin_expect(address >= load(header.fast_limit), 0)) return otherwise();
   const uintptr_t epoch = load(header.epoch);
   uintptr_t slot = load(low_root[address >> kLowRootShift]);
@@ -186,7 +190,7 @@ __attribute__((always_inline)) inline auto find_quickly(uintptr_t address, bool 
     slot = load(node_of(slot)[index_of(address, shift, kNarrowBits)]);
   }
   const uintptr_t entry = __builtin_expect(slot != 0, 1) ? entry_in_leaf(slot, address) : 0;
-  if (__builtin_expect(entry != 0 && (takes_learnt || !is_learnt(entry)), 1)) {
+  if (__builtin_expect(entry != 0 && (!is_learnt(entry) || takes()), 1)) {
     const auto result = hit(entry);
     if (__builtin_expect(load(header.epoch) == epoch, 1)) return result;
   }

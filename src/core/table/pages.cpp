@@ -33,8 +33,21 @@ void fill_run(uint8_t *leaf, size_t at, size_t end, uint8_t bits) {
   for (; at < end; ++at) os::store(leaf[at], bits);
 }
 
+// The place that the inline look-up tries is the number's low bits. Intel's device addresses can
+// want the same one as the stack, so a region that finds it taken goes to a second place.
+constexpr uintptr_t kToSecondPlace = PageMap::kRegionCount / 2;
+
+template <class Region>
+Region &place_of(Region *regions, uintptr_t number) {
+  Region &first = regions[number % PageMap::kRegionCount];
+  const uintptr_t holder = os::load(first.number);
+  return holder == number || holder == 0
+             ? first
+             : regions[(number + kToSecondPlace) % PageMap::kRegionCount];
+}
+
 // Calls visit(region, its number, first page, end page) for each that the span touches, unless its
-// place is taken by another. A span that has more regions than places gets those that exist.
+// places are taken by others. A span that has more regions than places gets those that exist.
 template <class Visit>
 void for_each_region(ptrkind_detail_region *regions, os::Span span, Visit visit) {
   if (span.empty()) return;
@@ -42,9 +55,10 @@ void for_each_region(ptrkind_detail_region *regions, os::Span span, Visit visit)
   const uintptr_t last = ((span.end - 1) >> kRegionShift) + 1;
   const bool is_vast = last - first >= PageMap::kRegionCount;
   for (uintptr_t at = first; at <= last && at - first < PageMap::kRegionCount; ++at) {
-    ptrkind_detail_region &region = regions[at % PageMap::kRegionCount];
-    const uintptr_t number = region.number != 0 || is_vast ? region.number : at;
-    if (number < first || number > last) continue;
+    ptrkind_detail_region &region = is_vast ? regions[at - first] : place_of(regions, at);
+    const uintptr_t number = is_vast ? region.number : at;
+    if (number < first || number > last || (region.number != number && region.number != 0))
+      continue;
     visit(region, number, number == first ? span.begin / kPageSize % kPagesInRegion : 0,
           number == last ? (span.end - 1) / kPageSize % kPagesInRegion + 1 : kPagesInRegion);
   }
@@ -53,6 +67,13 @@ void for_each_region(ptrkind_detail_region *regions, os::Span span, Visit visit)
 }  // namespace
 
 PageMap pages;
+
+unsigned PageMap::at(const void *ptr) const {
+  const uintptr_t number = (os::address_of(ptr) >> kRegionShift) + 1;
+  const ptrkind_detail_region &region = place_of(regions_, number);
+  if (os::load(region.number) != number) return 0;
+  return os::load(os::load(region.pages)[os::address_of(ptr) / kPageSize % kPagesInRegion]);
+}
 
 uint8_t *PageMap::make_leaf(unsigned bits) {
   auto *leaf =

@@ -36,7 +36,7 @@ class PageMap {
  public:
   static constexpr size_t kRegionCount = 65536;
 
-  [[nodiscard]] unsigned at(const void *ptr) const { return ptrkind_detail_page_in(regions_, ptr); }
+  [[nodiscard]] unsigned at(const void *ptr) const;
   [[nodiscard]] const ptrkind_detail_region *regions() const { return regions_; }
 
   // Gives each page that the span touches change(its byte). Where that leaves 0 alone, no memory is

@@ -51,6 +51,7 @@ uintptr_t make_record(ptrkind_allocation facts, bool is_learnt) {
   if (!is_in_use()) store(header.in_use, 1);
   if (!inherited_a_driver && !is_audited())
     store(header.fast_limit, uintptr_t{1} << kHighRootShift);
+  if (is_learnt) store(header.has_learnt, 1);
   Word *record = records.take();
   const uintptr_t entry = os::address_of(record) | predicates_of(facts.attr);
   uintptr_t words[kFactWords];
