@@ -1,6 +1,6 @@
 add_executable(ptrkind-cli
-  checks.cpp compare.cpp drivers.cpp info.cpp json.cpp main.cpp options.cpp passivity.cpp raw.cpp
-  selftest.cpp table.cpp timings.cpp)
+  checks.cpp compare.cpp drivers.cpp hazards.cpp info.cpp json.cpp main.cpp options.cpp
+  passivity.cpp raw.cpp report.cpp selftest.cpp soak.cpp table.cpp time_limit.cpp timings.cpp)
 ptrkind_configure_target(ptrkind-cli)
 ptrkind_compile_as_one(ptrkind-cli)
 set_target_properties(ptrkind-cli PROPERTIES

@@ -22,13 +22,6 @@ constexpr std::size_t kSize = 40000;
 
 constexpr ptrkind_attr kPlainHost = ptrkind_attr_make(PTRKIND_KIND_HOST, PTRKIND_BACKEND_HOST, -1);
 
-void expect_ok(ptrkind_status status, const std::string &what) {
-  if (status == PTRKIND_OK) return;
-  const std::string message = what + ": " + ptrkind_status_text(status);
-  if (status == PTRKIND_ERROR_UNSUPPORTED) throw testing::Unsupported(message);
-  throw Mismatch(message);
-}
-
 // The answer, once the three predicates are seen to agree with it.
 ptrkind_attr classify(const void *ptr) {
   ptrkind_attr attr;
@@ -42,10 +35,14 @@ ptrkind_attr classify(const void *ptr) {
   return attr;
 }
 
-ptrkind_attr observe(Driver &driver, const void *ptr, MemoryCheck &check) {
+void record_facts(Driver &driver, const void *ptr, MemoryCheck &check) {
   check.cpu_can_read = testing::cpu_can_read(ptr);
   check.raw = ask_driver(driver, check.device, ptr);
   check.answer = ptrkind_kind_name(PTRKIND_KIND_UNKNOWN);
+}
+
+ptrkind_attr observe(Driver &driver, const void *ptr, MemoryCheck &check) {
+  record_facts(driver, ptr, check);
   const ptrkind_attr attr = classify(ptr);
   check.answer = describe(attr);
   check.domain = ptrkind_domain_name(ptrkind_attr_domain(attr));
@@ -142,7 +139,13 @@ void check_freed(Driver &driver, Memory memory, MemoryCheck &check) {
   classify(buffer.data());
   buffer.free();
   check.expected = describe(kPlainHost);
-  const ptrkind_attr answer = observe(driver, buffer.data(), check);
+  ptrkind_attr answer;
+  if (ptrkind_query_attr(buffer.data(), &answer) == PTRKIND_ERROR_UNCONFIRMED) {
+    record_facts(driver, buffer.data(), check);
+    check.outcome.detail = "the driver still holds its addresses";
+    return;
+  }
+  answer = observe(driver, buffer.data(), check);
   if (check.raw.owned) {
     check.outcome.detail = "the driver still holds it";
   } else if (answer.kind != PTRKIND_KIND_HOST) {
@@ -177,6 +180,13 @@ std::vector<Buffer> ordinary_buffers(Vendor vendor) {
 }
 
 }  // namespace
+
+void expect_ok(ptrkind_status status, const std::string &what) {
+  if (status == PTRKIND_OK) return;
+  const std::string message = what + ": " + ptrkind_status_text(status);
+  if (status == PTRKIND_ERROR_UNSUPPORTED) throw testing::Unsupported(message);
+  throw Mismatch(message);
+}
 
 const char *name_of(Verdict verdict) {
   if (verdict == Verdict::ok) return "ok";

@@ -3,6 +3,8 @@
 
 #include <optional>
 
+#include <ptrkind/status.h>
+
 #include "raw.hpp"
 
 namespace ptrkind::cli {
@@ -35,6 +37,14 @@ void judge(Outcome &outcome, const Check &check) {
     outcome = {Verdict::mismatch, error.what()};
   }
 }
+
+// Throws unless the status is OK.
+void expect_ok(ptrkind_status status, const std::string &what);
+
+struct NamedCheck {
+  std::string name;
+  Outcome outcome;
+};
 
 struct MemoryCheck {
   std::string memory;

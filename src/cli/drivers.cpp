@@ -11,6 +11,7 @@
 #include <ptrkind/testing/process.hpp>
 
 #include "table.hpp"
+#include "time_limit.hpp"
 #include "vendor_numbers.hpp"
 
 namespace ptrkind::cli {
@@ -32,9 +33,10 @@ struct Probe {
   std::string reason;
 };
 
-Probe probe_in_child(Vendor vendor) {
-  const testing::ProcessResult child = testing::run_process(
-      {testing::this_program(), "internal-probe", "--vendor", name_of(vendor)});
+Probe probe_in_child(Vendor vendor, unsigned time_limit) {
+  const testing::ProcessResult child =
+      testing::run_process({testing::this_program(), "internal-probe", "--vendor", name_of(vendor),
+                            "--time-limit", std::to_string(time_limit)});
   if (child.exit_code == kHasGpu || (child.exit_code >= kHasNoGpu && child.exit_code <= kFailed)) {
     // A driver may have printed something first.
     return {vendor, child.exit_code, child.out.substr(child.out.rfind('\n') + 1)};
@@ -46,10 +48,10 @@ Probe probe_in_child(Vendor vendor) {
 bool is_set(const char *variable) { return std::getenv(variable) != nullptr; }
 
 // The first candidate that has a GPU or fails; else the first that is installed; else the first.
-Probe probe_best(const std::vector<Vendor> &candidates) {
+Probe probe_best(const std::vector<Vendor> &candidates, unsigned time_limit) {
   std::optional<Probe> best;
   for (const Vendor vendor : candidates) {
-    Probe probe = probe_in_child(vendor);
+    Probe probe = probe_in_child(vendor, time_limit);
     // HIP 5 has one code for "no device" and for a failure to start.
     if (vendor == Vendor::hsa && probe.outcome == kHasGpu && best && best->outcome == kHasNoGpu &&
         !is_set("HIP_VISIBLE_DEVICES") && !is_set("CUDA_VISIBLE_DEVICES")) {
@@ -123,11 +125,15 @@ Drivers start_drivers(const Options &options) {
   std::vector<Probe> probes;
   for (const Vendor vendor : wanted) {
     const bool look = options.source != Source::emulated && exclusion_of(vendor).empty();
-    probes.push_back(look ? probe_best(candidates_for(vendor, options))
+    probes.push_back(look ? probe_best(candidates_for(vendor, options), options.time_limit)
                           : Probe{vendor, kNotInstalled, {}});
     if (probes.back().outcome == kHasGpu) drivers.source = Source::real;
   }
 
+  set_time_limit(
+      options.time_limit,
+      "ptrkind: the drivers did not start within " + std::to_string(options.time_limit) + " s\n",
+      kExitCannotRun, STDERR_FILENO);
   const bool real = drivers.source == Source::real;
   for (std::size_t index = 0; index < wanted.size(); ++index) {
     const Probe &probe = probes[index];
@@ -145,6 +151,7 @@ Drivers start_drivers(const Options &options) {
     }
     drivers.choices.push_back(choice);
   }
+  lift_time_limit();
   return drivers;
 }
 
@@ -187,9 +194,9 @@ Json Drivers::json_header() const {
       .set("no_real_gpu", no_gpu);
 }
 
-int run_probe(Vendor vendor) {
-  constexpr unsigned kPatienceSeconds = 120;  // A sick GPU can hang its driver for good.
-  alarm(kPatienceSeconds);
+int run_probe(Vendor vendor, unsigned time_limit) {
+  set_time_limit(time_limit, "\nit did not start within " + std::to_string(time_limit) + " s",
+                 kFailed);
   try {
     Driver::load(vendor, Source::real);
   } catch (const testing::Error &error) {

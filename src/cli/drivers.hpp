@@ -41,6 +41,6 @@ Drivers start_drivers(const Options &options);
 
 // Starts a real driver to see whether it has a GPU. It runs in a child process, because a driver
 // that has none would stay loaded and keep its emulator out.
-int run_probe(testing::Vendor vendor);
+int run_probe(testing::Vendor vendor, unsigned time_limit);
 
 }  // namespace ptrkind::cli

@@ -17,7 +17,7 @@ int run(const Options &options) {
     case Command::version: std::cout << "ptrkind " << ptrkind_version() << '\n'; break;
     case Command::info: return run_info(options);
     case Command::selftest: return run_selftest(options);
-    case Command::probe: return run_probe(options.vendors.front());
+    case Command::probe: return run_probe(options.vendors.front(), options.time_limit);
     case Command::answers: print_emulated_answers(options.vendors.front()); break;
   }
   return kExitSuccess;

@@ -1,6 +1,7 @@
 #include "options.hpp"
 
 #include <algorithm>
+#include <charconv>
 
 namespace ptrkind::cli {
 namespace {
@@ -39,6 +40,16 @@ void add_vendor(const std::string &word, std::vector<Vendor> &vendors) {
   throw UsageError("--vendor takes one of " + accepted + ", not '" + word + "'");
 }
 
+unsigned parse_seconds(const std::string &word) {
+  unsigned seconds = 0;
+  const char *end = word.data() + word.size();
+  const auto [stop, error] = std::from_chars(word.data(), end, seconds);
+  if (error != std::errc() || stop != end) {
+    throw UsageError("--time-limit takes a whole number of seconds, not '" + word + "'");
+  }
+  return seconds;
+}
+
 bool has(const std::vector<std::string> &arguments, const char *word) {
   return std::find(arguments.begin(), arguments.end(), word) != arguments.end();
 }
@@ -71,6 +82,8 @@ Options parse_options(const std::vector<std::string> &arguments) {
       options.compare = true;
     } else if (name == "--drivers") {
       options.source = parse_source(value());
+    } else if (name == "--time-limit") {
+      options.time_limit = parse_seconds(value());
     } else if (name == "--vendor") {
       add_vendor(value(), options.vendors);
     } else {
@@ -105,6 +118,8 @@ Options:
   --timings        selftest: time queries beside the drivers' own calls.
   --compare        selftest: list where a real driver's raw answers differ from
                    the emulator's.
+  --time-limit=N   Give up on a driver that takes N seconds to start, or over a
+                   step of the selftest. By default 60; 0 for no limit.
   -h, --help       Print this text.
   --version        Print the version.
 

@@ -23,6 +23,7 @@ struct Options {
   bool json = false;
   bool timings = false;
   bool compare = false;
+  unsigned time_limit = 60;               // in seconds, for each step
   std::optional<testing::Source> source;  // none: real GPUs if there are any, else the emulators
   std::vector<testing::Vendor> vendors;   // none: all
 };

@@ -3,7 +3,6 @@
 #include <dlfcn.h>
 
 #include <fstream>
-#include <future>
 #include <map>
 #include <sstream>
 
@@ -11,6 +10,7 @@
 #include <ptrkind/testing/buffer.hpp>
 #include <ptrkind/testing/emulation.hpp>
 
+#include "driver_calls.hpp"
 #include "vendor_numbers.hpp"
 
 namespace ptrkind::cli {
@@ -23,11 +23,6 @@ using testing::Vendor;
 
 // Facts by name, to be compared before and after.
 using Snapshot = std::map<std::string, std::string>;
-
-constexpr int kNoDevice = -1;
-
-bool is_cuda(const Driver &driver) { return driver.vendor() == Vendor::cuda; }
-bool is_hip(const Driver &driver) { return driver.find("hipInit") != nullptr; }
 
 void expect_unchanged(Snapshot before, Snapshot after, const std::string &cause) {
   for (const auto &fact : after) before.emplace(fact.first, "absent");
@@ -57,19 +52,6 @@ void ask_everything(const Driver &driver, const void *ptr) {
   for (int ordinal = 0; ordinal < backend.device_count; ++ordinal) {
     ptrkind_query_device(backend_of(driver.vendor()), ordinal, &device);
   }
-}
-
-// A new thread has no context or device but the one that it is given.
-template <class Work>
-void on_thread(Driver &driver, int device, const Work &work) {
-  std::async(std::launch::async, [&] {
-    if (device != kNoDevice && is_cuda(driver)) {
-      driver.check("cuCtxSetCurrent", driver.context(device));
-    } else if (device != kNoDevice) {
-      driver.check("hipSetDevice", device);
-    }
-    work();
-  }).get();
 }
 
 // Anonymous memory is left out: malloc and the driver's own threads change it at any time.
@@ -205,17 +187,17 @@ void check_capture(Driver &driver, const std::vector<Buffer> &buffers) {
 
 }  // namespace
 
-PassivityCheck check_first_queries(Driver &driver, Platform platform) {
-  PassivityCheck check{"before any allocation", {}};
+NamedCheck check_first_queries(Driver &driver, Platform platform) {
+  NamedCheck check{"before any allocation", {}};
   const Buffer plain(driver.vendor(), Memory::mapped);
   judge(check.outcome, [&] { expect_no_trace(driver, kNoDevice, platform, plain); });
   return check;
 }
 
-std::vector<PassivityCheck> check_passivity(Driver &driver, Platform platform) {
-  std::vector<PassivityCheck> checks;
+std::vector<NamedCheck> check_passivity(Driver &driver, Platform platform) {
+  std::vector<NamedCheck> checks;
   const auto add = [&](const char *name) -> Outcome & {
-    return checks.emplace_back(PassivityCheck{name, {}}).outcome;
+    return checks.emplace_back(NamedCheck{name, {}}).outcome;
   };
   const std::vector<Buffer> buffers = every_buffer(driver);
   Outcome &outcome = add("on every kind, from every device");

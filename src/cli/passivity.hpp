@@ -5,14 +5,9 @@
 
 namespace ptrkind::cli {
 
-struct PassivityCheck {
-  std::string name;
-  Outcome outcome;
-};
-
 // Call it before any other query: a driver may do some things only the first time it is asked.
-PassivityCheck check_first_queries(testing::Driver &driver, Platform platform);
+NamedCheck check_first_queries(testing::Driver &driver, Platform platform);
 
-std::vector<PassivityCheck> check_passivity(testing::Driver &driver, Platform platform);
+std::vector<NamedCheck> check_passivity(testing::Driver &driver, Platform platform);
 
 }  // namespace ptrkind::cli

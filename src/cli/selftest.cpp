@@ -6,48 +6,17 @@
 #include <ptrkind/testing/buffer.hpp>
 
 #include "commands.hpp"
-#include "compare.hpp"
-#include "drivers.hpp"
+#include "hazards.hpp"
 #include "passivity.hpp"
-#include "table.hpp"
-#include "timings.hpp"
+#include "report.hpp"
+#include "soak.hpp"
+#include "time_limit.hpp"
 
 namespace ptrkind::cli {
 namespace {
 
 using testing::Driver;
 using testing::Vendor;
-
-struct VendorReport {
-  Vendor vendor;
-  Platform platform = Platform::hardware;
-  int devices = 0;
-  std::string untested;  // the reason, if so
-  std::string failure;   // of a real driver that is present
-  std::vector<PassivityCheck> passivity;
-  std::vector<MemoryCheck> checks;
-  std::vector<Timing> timings;
-  std::optional<Comparison> comparison;
-};
-
-struct Report {
-  std::vector<VendorReport> vendors;
-  std::vector<CopyCheck> copies;
-
-  [[nodiscard]] int count(Verdict verdict) const {
-    int total = 0;
-    const auto add = [&](const auto &checks) {
-      for (const auto &check : checks) total += check.outcome.verdict == verdict ? 1 : 0;
-    };
-    for (const VendorReport &vendor : vendors) {
-      add(vendor.passivity);
-      add(vendor.checks);
-      total += verdict == Verdict::mismatch && !vendor.failure.empty() ? 1 : 0;
-    }
-    add(copies);
-    return total;
-  }
-};
 
 // As an application must, where a Level Zero driver answers only for the context that allocated.
 void hand_over_contexts_if_needed(Driver &driver) {
@@ -77,230 +46,101 @@ void require_something_to_test(const Drivers &drivers, const Options &options) {
   if (!any) throw std::runtime_error("there is no GPU driver to test (" + reasons + ")");
 }
 
-Report run_checks(const Drivers &drivers, const Options &options) {
-  std::map<Vendor, PassivityCheck> first_queries;
-  for (const Choice &choice : drivers.choices) {
-    if (choice.driver == nullptr) continue;
-    first_queries[choice.vendor] = check_first_queries(*choice.driver, choice.platform());
-    if (choice.vendor == Vendor::ze) hand_over_contexts_if_needed(*choice.driver);
+// If a step runs out of time, what was found before it is still printed.
+class Selftest {
+ public:
+  Selftest(const Drivers &drivers, const Options &options) : drivers_(drivers), options_(options) {}
+
+  int run() {
+    std::map<Vendor, NamedCheck> first_queries;
+    for (const Choice &choice : drivers_.choices) {
+      if (choice.driver == nullptr) continue;
+      begin_step(choice.vendor, "the first queries");
+      first_queries[choice.vendor] = check_first_queries(*choice.driver, choice.platform());
+      if (choice.vendor == Vendor::ze) hand_over_contexts_if_needed(*choice.driver);
+    }
+    begin_step(Vendor::host, "each kind of memory");
+    VendorReport &host = report_.vendors.emplace_back();
+    host.vendor = Vendor::host;
+    host.checks = check_memory(Driver::start(Vendor::host), Platform::hardware);
+
+    std::vector<Vendor> tested = {Vendor::host};
+    for (const Choice &choice : drivers_.choices) {
+      VendorReport &vendor = report_.vendors.emplace_back();
+      vendor.vendor = choice.vendor;
+      vendor.untested = choice.problem;
+      vendor.failure = choice.failure;
+      if (choice.driver == nullptr) continue;
+      tested.push_back(choice.vendor);
+      vendor.platform = choice.platform();
+      vendor.devices = choice.driver->device_count();
+      vendor.passivity = {first_queries[choice.vendor]};
+      check_ordinary_use(*choice.driver, vendor);
+    }
+    begin_step(Vendor::host, "copies between ordinary kinds");
+    report_.copies = check_copies(tested, drivers_.has_stand_in());
+
+    // These come last, since they are the likeliest to hang or harm a driver.
+    for (VendorReport &vendor : report_.vendors) {
+      if (vendor.devices != 0) check_hazards(Driver::start(vendor.vendor), vendor);
+    }
+    const int status = report_.count(Verdict::mismatch) == 0 ? kExitSuccess : kExitMismatch;
+    lift_time_limit();
+    std::cout << output() << std::flush;
+    set_time_limit(options_.time_limit, "", status);  // A driver can hang at exit too.
+    return status;
   }
-  Report report;
-  VendorReport &host = report.vendors.emplace_back();
-  host.vendor = Vendor::host;
-  host.checks = check_memory(Driver::start(Vendor::host), Platform::hardware);
-  std::vector<Vendor> tested = {Vendor::host};
-  for (const Choice &choice : drivers.choices) {
-    VendorReport &vendor = report.vendors.emplace_back();
-    vendor.vendor = choice.vendor;
-    vendor.untested = choice.problem;
-    vendor.failure = choice.failure;
-    if (choice.driver == nullptr) continue;
-    tested.push_back(choice.vendor);
-    vendor.platform = choice.platform();
-    vendor.devices = choice.driver->device_count();
-    vendor.passivity = check_passivity(*choice.driver, vendor.platform);
-    vendor.passivity.insert(vendor.passivity.begin(), first_queries[choice.vendor]);
-    vendor.checks = check_memory(*choice.driver, vendor.platform);
-    if (options.timings) vendor.timings = time_queries(*choice.driver);
-    if (options.compare) {
-      vendor.comparison = compare_with_emulator(*choice.driver, vendor.platform, vendor.checks);
+
+ private:
+  [[nodiscard]] std::string output() const {
+    return options_.json ? json_of(drivers_, report_).text() + '\n' : text_of(drivers_, report_);
+  }
+
+  void begin_step(Vendor vendor, const std::string &name) {
+    report_.unfinished = name_of(vendor) + (": " + name);
+    set_time_limit(options_.time_limit, output(), kExitMismatch);
+    report_.unfinished.clear();
+  }
+
+  void check_ordinary_use(Driver &driver, VendorReport &vendor) {
+    begin_step(vendor.vendor, "queries leave no trace");
+    for (const NamedCheck &check : check_passivity(driver, vendor.platform)) {
+      vendor.passivity.push_back(check);
+    }
+    begin_step(vendor.vendor, "each kind of memory");
+    vendor.checks = check_memory(driver, vendor.platform);
+    if (options_.timings) {
+      begin_step(vendor.vendor, "the timings");
+      vendor.timings = time_queries(driver);
+    }
+    if (options_.compare) {
+      begin_step(vendor.vendor, "the comparison with the emulator");
+      vendor.comparison = compare_with_emulator(driver, vendor.platform, vendor.checks);
     }
   }
-  report.copies = check_copies(tested, drivers.has_stand_in());
-  return report;
-}
 
-Json json_of(const MemoryCheck &check) {
-  Json raw = Json::object();
-  for (const auto &[field, value] : check.raw.fields) raw.set(field, value);
-  return Json::object()
-      .set("memory", check.memory)
-      .set("device", Json::integer(check.device))
-      .set("expected", check.expected)
-      .set("answer", check.answer)
-      .set("domain", check.domain)
-      .set("cpu_can_read", check.cpu_can_read ? Json::boolean(*check.cpu_can_read) : Json::null())
-      .set("result", name_of(check.outcome.verdict))
-      .set("detail", check.outcome.detail)
-      .set("copies_checked", Json::boolean(check.copies_checked))
-      .set("raw", raw);
-}
-
-Json json_of(const PassivityCheck &check) {
-  return Json::object()
-      .set("queries", check.name)
-      .set("result", name_of(check.outcome.verdict))
-      .set("detail", check.outcome.detail);
-}
-
-Json json_of(const Timing &timing) {
-  return Json::object()
-      .set("call", timing.call)
-      .set("memory", timing.memory)
-      .set("alone_ns", Json::decimal(timing.alone_ns))
-      .set("contended_ns", Json::decimal(timing.contended_ns))
-      .set("threads", Json::integer(timing_threads()));
-}
-
-Json json_of(const Difference &difference) {
-  return Json::object()
-      .set("memory", difference.memory)
-      .set("field", difference.field)
-      .set("real", difference.real)
-      .set("emulated", difference.emulated);
-}
-
-Json json_of(const CopyCheck &check) {
-  return Json::object()
-      .set("from", name_of(check.from))
-      .set("to", name_of(check.to))
-      .set("copies", Json::integer(check.copies))
-      .set("result", name_of(check.outcome.verdict))
-      .set("detail", check.outcome.detail);
-}
-
-Json json_of(const VendorReport &report);
-
-template <class Item>
-Json json_of(const std::vector<Item> &items) {
-  Json array = Json::array();
-  for (const Item &item : items) array.push(json_of(item));
-  return array;
-}
-
-Json json_of(const VendorReport &report) {
-  Json json = Json::object().set("vendor", name_of(report.vendor));
-  if (!report.failure.empty()) json.set("failure", report.failure);
-  if (!report.untested.empty()) return json.set("untested", report.untested);
-  json.set("emulated", Json::boolean(report.platform == Platform::emulator))
-      .set("devices", Json::integer(report.devices))
-      .set("passivity", json_of(report.passivity))
-      .set("checks", json_of(report.checks));
-  if (!report.timings.empty()) json.set("timings", json_of(report.timings));
-  if (report.comparison) {
-    json.set("emulated_release", report.comparison->release)
-        .set("compared", Json::integer(report.comparison->compared))
-        .set("differences", json_of(report.comparison->differences));
+  void check_hazards(Driver &driver, VendorReport &vendor) {
+    for (const Hazard &hazard : hazards_of(driver)) {
+      begin_step(vendor.vendor, hazard.name);
+      vendor.hazards.push_back({hazard.name, check_hazard(hazard, driver, vendor.platform)});
+    }
+    NamedCheck soak{"stale answers under the watch", {}};
+    begin_step(vendor.vendor, soak.name);
+    judge(soak.outcome, [&] { soak.outcome = soak_the_watch(driver, vendor.platform); });
+    vendor.hazards.push_back(soak);
   }
-  return json;
-}
 
-std::string text_of(const Outcome &outcome) {
-  std::string word = name_of(outcome.verdict);
-  if (outcome.verdict == Verdict::mismatch) word = "MISMATCH";
-  if (outcome.verdict == Verdict::not_checked) word = "not checked";
-  return outcome.detail.empty() ? word : word + ": " + outcome.detail;
-}
-
-std::string text_of(const std::vector<MemoryCheck> &checks) {
-  Table table = {{"memory", "answer", "domain", "CPU reads", "result"}};
-  Verdict on_first_device = Verdict::ok;
-  for (const MemoryCheck &check : checks) {
-    // The other devices get a line only where they have something to add.
-    const Verdict verdict = check.outcome.verdict;
-    if (check.device == 0) on_first_device = verdict;
-    if (check.device != 0 && verdict == on_first_device && verdict != Verdict::mismatch) continue;
-    const std::string place = check.device == 0 ? "" : " on " + std::to_string(check.device);
-    const char *reads = !check.cpu_can_read ? "" : *check.cpu_can_read ? "yes" : "no";
-    table.push_back(
-        {check.memory + place, check.answer, check.domain, reads, text_of(check.outcome)});
-  }
-  return render(table);
-}
-
-std::string text_of(const std::vector<PassivityCheck> &checks) {
-  Table table = {{"queries leave no trace", "result"}};
-  for (const PassivityCheck &check : checks) table.push_back({check.name, text_of(check.outcome)});
-  return checks.empty() ? "" : '\n' + render(table);
-}
-
-std::string text_of(const std::vector<Timing> &timings, bool emulated) {
-  Table table = {{"memory", "call", "1 thread", std::to_string(timing_threads()) + " threads"}};
-  for (const Timing &timing : timings) {
-    table.push_back({timing.memory, timing.call, one_decimal(timing.alone_ns),
-                     one_decimal(timing.contended_ns)});
-  }
-  return std::string("\n  Nanoseconds a call") +
-         (emulated ? ", on an emulator, which says nothing of a real driver's speed:\n" : ":\n") +
-         render(table);
-}
-
-std::string text_of(const Comparison &comparison) {
-  const std::string text = "\n  " + std::to_string(comparison.differences.size()) + " of " +
-                           std::to_string(comparison.compared) +
-                           " raw answers differ from the emulator's" +
-                           (comparison.release.empty() ? "" : " for " + comparison.release) + ".\n";
-  Table table = {{"memory", "answer", "this driver", "emulator"}};
-  for (const Difference &difference : comparison.differences) {
-    table.push_back({difference.memory, difference.field, difference.real, difference.emulated});
-  }
-  return comparison.differences.empty() ? text : text + render(table);
-}
-
-std::string text_of(const VendorReport &report) {
-  const std::string backend = ptrkind_backend_name(backend_of(report.vendor));
-  std::string text;
-  if (!report.failure.empty()) {
-    text = backend + ": MISMATCH: the real driver fails (" + printable(report.failure) + ")\n";
-  }
-  if (!report.untested.empty()) {
-    return text + backend + ": not tested (" + printable(report.untested) + ")\n";
-  }
-  text += name_of(report.vendor);
-  const bool emulated = report.platform == Platform::emulator;
-  if (report.vendor != Vendor::host) {
-    const char *word = report.platform == Platform::stand_in ? " stand-in" : " real";
-    text += ": " + std::to_string(report.devices) + (emulated ? " emulated" : word) +
-            (report.devices == 1 ? " device" : " devices");
-  }
-  text += '\n' + text_of(report.checks) + text_of(report.passivity);
-  if (!report.timings.empty()) text += text_of(report.timings, emulated);
-  if (report.comparison) text += text_of(*report.comparison);
-  return text;
-}
-
-void print_text(const Drivers &drivers, const Report &report) {
-  std::cout << drivers.banner();
-  for (const VendorReport &vendor : report.vendors) std::cout << '\n' << text_of(vendor);
-  Table copies = {{"from", "to", "copies", "result"}};
-  for (const CopyCheck &check : report.copies) {
-    copies.push_back({name_of(check.from), name_of(check.to), std::to_string(check.copies),
-                      text_of(check.outcome)});
-  }
-  const int mismatches = report.count(Verdict::mismatch);
-  std::string untested;
-  for (const VendorReport &vendor : report.vendors) {
-    if (vendor.untested.empty()) continue;
-    untested += untested.empty() ? "; not tested: " : ", ";
-    untested += ptrkind_backend_name(backend_of(vendor.vendor));
-  }
-  std::cout << "\ncopies between ordinary kinds\n"
-            << render(copies) << '\n'
-            << (mismatches == 0 ? "PASSED" : "FAILED") << " on " << drivers.summary()
-            << " drivers: " << report.count(Verdict::ok) << " ok, " << mismatches << " mismatched, "
-            << report.count(Verdict::unsupported) << " unsupported, "
-            << report.count(Verdict::not_checked) << " not checked" << untested << ".\n";
-}
-
-void print_json(const Drivers &drivers, const Report &report) {
-  Json json = drivers.json_header();
-  json.set("passed", Json::boolean(report.count(Verdict::mismatch) == 0));
-  for (const Verdict verdict :
-       {Verdict::ok, Verdict::mismatch, Verdict::unsupported, Verdict::not_checked}) {
-    json.set(name_of(verdict), Json::integer(report.count(verdict)));
-  }
-  json.set("vendors", json_of(report.vendors)).set("copies", json_of(report.copies));
-  std::cout << json.text() << '\n';
-}
+  const Drivers &drivers_;
+  const Options &options_;
+  Report report_;
+};
 
 }  // namespace
 
 int run_selftest(const Options &options) {
   const Drivers drivers = start_drivers(options);
   require_something_to_test(drivers, options);
-  const Report report = run_checks(drivers, options);
-  (options.json ? print_json : print_text)(drivers, report);
-  return report.count(Verdict::mismatch) == 0 ? kExitSuccess : kExitMismatch;
+  return Selftest(drivers, options).run();
 }
 
 }  // namespace ptrkind::cli

@@ -12,6 +12,7 @@ namespace cuda_like {
 constexpr int kNoDevice = 100;
 constexpr int kInvalidDevice = 101;
 constexpr int kCaptureGlobal = 0;
+constexpr int kStreamNonBlocking = 1;
 
 constexpr int kPointerContext = 1;
 constexpr int kPointerMemoryType = 2;

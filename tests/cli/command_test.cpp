@@ -52,6 +52,8 @@ TEST(Command, ExplainsBadUsage) {
       {{"info", "--json=yes"}, "info has no option '--json=yes'"},
       {{"info", "--drivers"}, "--drivers needs a value"},
       {{"info", "--drivers", "fake"}, "takes auto, real or emulated, not 'fake'"},
+      {{"selftest", "--time-limit=1m"}, "a whole number of seconds, not '1m'"},
+      {{"selftest", "--time-limit=-1"}, "a whole number of seconds"},
       {{"info", "--vendor=amd"}, "one of cuda, hip5, hip6, hip7, hsa, ze"},
       {{"info", "--vendor=hip5", "--vendor=hip6"}, "need a run each"},
       {{"selftest", "--compare", "--drivers=emulated"}, "--compare needs real drivers"}};
@@ -107,9 +109,32 @@ TEST_P(SelftestOn, PassesWithEveryKindOfMemory) {
     EXPECT_THAT(result.out, ContainsRegex(std::string("\n  ") + name_of(memory) + " [^\n]* ok\n"));
   }
   EXPECT_THAT(result.out, ContainsRegex("freed_device +host [^\n]* ok\n"));
+  EXPECT_THAT(result.out, ContainsRegex("an unmapped reservation +ok\n"));
+  EXPECT_THAT(result.out,
+              ContainsRegex("under the watch +ok: [1-9][^\n]*; [1-9][0-9]* went stale"));
 }
 
 PTRKIND_INSTANTIATE(SelftestOn, every_gpu_vendor());
+
+TEST(Selftest, MeetsEachHazardOfCuda) {
+  const ProcessResult result = run({"selftest", "--drivers=emulated", "--vendor=cuda"});
+  for (const std::string hazard :
+       {"a kernel's heap", "not launched", "memory, launched", "in a host function"}) {
+    EXPECT_THAT(result, Prints(0, ContainsRegex(hazard + " +ok\n")));
+  }
+  EXPECT_THAT(result.out, HasSubstr("ok: a bare stream saw old bytes in 40 of 40"));
+}
+
+TEST(Selftest, PassesUnderTheWatch) {
+  EXPECT_THAT(selftest({"PTRKIND_WATCH=1"}),
+              Prints(0, ContainsRegex("freed_device +unknown [^\n]*ok: the driver still holds")));
+}
+
+TEST(Selftest, ClaimsNothingWhereItsControlSeesNoHazard) {
+  EXPECT_THAT(run({"selftest", "--drivers=emulated", "--vendor=cuda"},
+                  {"PTRKIND_EMULATOR_SWITCHES=blocking_writes_come_first"}),
+              Prints(0, ContainsRegex("after a blocking write +not checked")));
+}
 
 TEST(Selftest, PassesOnMachinesThatChangeTheTruthOrTheRoute) {
   for (const std::string machine : {"no-peers", "grace-hopper", "mi300a-xnack"}) {
@@ -197,6 +222,17 @@ TEST(Selftest, NeverPassesPastARealDriverThatFails) {
               Prints(1, AllOf(HasSubstr("with status 134"), HasSubstr("FAILED"))));
   EXPECT_THAT(run({"selftest", "--vendor=cuda"}, {path, "USELESS_CUDA_MISMATCHES=1"}),
               Prints(1, ContainsRegex("the real driver fails [^\n]*cuInit gave 803")));
+}
+
+TEST(Selftest, GivesUpOnADriverThatHangs) {
+  const auto with = [](const char *variable) {
+    return run({"selftest", "--vendor=cuda", "--time-limit=1"},
+               {first_on_library_path(USELESS_DRIVER_DIR), variable});
+  };
+  EXPECT_THAT(with("USELESS_CUDA_HANGS=1"), Prints(1, HasSubstr("did not start within 1 s")));
+  EXPECT_THAT(with("USELESS_CUDA_HANGS_LATER=1"),
+              Prints(1, AllOf(HasSubstr("time ran out"), HasSubstr("cuda: the first queries\n"),
+                              HasSubstr("FAILED"))));
 }
 
 TEST(Selftest, NeverCallsAnEmulatorOnTheLibraryPathReal) {

@@ -37,6 +37,8 @@ expect("^2 \\(4 bytes\\)$" vendors 1 checks 1 raw cuPointerGetAttributes.memory_
 expect("^the pointer \\(8 bytes\\)$" vendors 1 checks 1 raw cuPointerGetAttributes.range_start)
 expect("^cuPointerGetAttributes$" vendors 1 timings 3 call)
 expect("[1-9]" vendors 1 timings 3 contended_ns)
+expect("kernel's heap" vendors 1 hazards 1 hazard)
+expect("^ok$" vendors 1 hazards 1 result)
 expect("^25$" copies 3 copies)
 
 set(ENV{PTRKIND_EMULATOR_SWITCHES} cuda_unknown_type)

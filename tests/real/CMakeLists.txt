@@ -133,6 +133,7 @@ if(PTRKIND_REAL_ZE)
 endif()
 
 add_program(real_runtime_test real_runtime_test.cpp)
+target_include_directories(real_runtime_test PRIVATE ${PROJECT_SOURCE_DIR}/src/core)
 target_compile_definitions(real_runtime_test PRIVATE BACKENDS_DIR="${PROJECT_SOURCE_DIR}/backends")
 add_cases_on("${PTRKIND_REAL_CUDA_DRIVER}" real_runtime_test cuda_driver RealCuda.*
   "NVIDIA's libcuda in PTRKIND_DEPS_DIR")

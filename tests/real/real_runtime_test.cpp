@@ -12,6 +12,7 @@
 #include <regex>
 #include <set>
 
+#include "learn/slots.hpp"
 #include "real/answers.hpp"
 
 namespace ptrkind::testing {
@@ -126,6 +127,35 @@ TEST_F(RealCuda, OwnsNoMemoryWithoutADevice) {
   expect_no_device();
   expect_silent_host_answers();
   EXPECT_EQ(state_of(PTRKIND_BACKEND_CUDA), PTRKIND_STATE_NOT_INITIALIZED);
+}
+
+TEST_F(RealCuda, IsWatchedThroughItsOwnImports) {
+  const auto redirected = [] {
+    std::set<std::string> functions;
+    Dl_info ptrkind{};
+    dladdr(ptrkind_version(), &ptrkind);
+    for_each_mapping_slot([&](const std::string &function, void **slot) {
+      Dl_info target{};
+      if (dladdr(*slot, &target) != 0 && target.dli_fbase == ptrkind.dli_fbase) {
+        functions.insert(function);
+      }
+    });
+    return functions;
+  };
+  const std::set<std::string> all = {"mmap", "mmap64", "mprotect", "mremap", "munmap"};
+  ASSERT_EQ(ptrkind_watch(), PTRKIND_OK);
+  expect_no_device();  // The slots are bound lazily, so this might overwrite them.
+  EXPECT_EQ(redirected(), all);
+
+  const Buffer array(Vendor::host, Memory::mapped, size_t{64} << 20);
+  ptrkind_explanation explanation{};
+  EXPECT_TRUE(ptrkind_is_host(array.data()));
+  EXPECT_EQ(ptrkind_explain(array.data(), &explanation), PTRKIND_OK);
+  EXPECT_EQ(explanation.basis, PTRKIND_BASIS_LEARNT);
+
+  ASSERT_EQ(ptrkind_unwatch(), PTRKIND_OK);
+  EXPECT_EQ(redirected(), std::set<std::string>{});
+  expect_no_device();
 }
 
 TEST_F(RealHip, IsNotEnteredBeforeTheApplicationStartsIt) {
