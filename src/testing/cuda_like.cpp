@@ -2,8 +2,6 @@
 
 #include <list>
 
-#include <ptrkind/testing/emulation.hpp>
-
 namespace ptrkind::testing::detail {
 
 using namespace vendor_abi::cuda_like;
@@ -125,12 +123,9 @@ IpcHandle CudaLike::export_memory(Block &block) {
 void CudaLike::open_ipc(Block &block) {
   constexpr std::size_t kPage = 4096;  // HIP 5 opens only the size that HSA rounded to.
   if (vendor() == Vendor::hip5) block.size = round_up(block.size, kPage);
+  // Only the emulators also open a handle in the process that made it.
   const IpcHandle handle =
       exporter_ ? exporter_->request(block.size, block.device) : export_memory(block);
-  // Only the emulators can open a handle in the process that made it.
-  static std::mutex one_at_a_time;
-  const std::lock_guard lock(one_at_a_time);
-  const Switch allowed("cuda_opens_own_handles");
   check(names_.open_ipc, &block.data, handle, kLazyPeerAccess);
   on_free_here(block, named("IpcCloseMemHandle"), block.data);
 }

@@ -64,6 +64,7 @@ std::vector<emulator::Queue> queues_named(ptrkind_emulator_driver driver, const 
 }  // namespace
 
 const char *ptrkind_emulator_directory() {
+  emulator::is_known_to_be_emulated() = true;
   static const auto *const directory = new std::string(own_directory() + "/ptrkind/emulators");
   return directory->c_str();
 }

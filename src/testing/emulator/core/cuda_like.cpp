@@ -227,7 +227,9 @@ int open_memory(Resource *context, void **out, const IpcHandle &handle) {
   auto memory = SharedMemory::open(handle, driver, Type::kPhysical);
   if (memory == nullptr || out == nullptr) return kInvalidValue;
   const bool is_own = handle.exporter == getpid();
-  if (driver == kCuda && is_own && !switches().cuda_opens_own_handles) return kInvalidContext;
+  // A test that is written for the emulator may do without a second process, as the test kit does.
+  const bool may_be_own = switches().cuda_opens_own_handles || is_known_to_be_emulated();
+  if (driver == kCuda && is_own && !may_be_own) return kInvalidContext;
   Allocation *opened = nullptr;
   if (driver == kCuda && !is_own) {  // it counts a context's openings
     for_each_allocation(kCuda, [&](Allocation &each) {

@@ -159,6 +159,11 @@ void after_unlock(std::function<void()> action) {
   process().after_unlock.push_back(std::move(action));
 }
 
+std::atomic<bool> &is_known_to_be_emulated() {
+  static std::atomic<bool> instance{false};
+  return instance;
+}
+
 Switches &switches() { return process().switches; }
 const Machine *&machine() { return process().machine; }
 DriverState &state_of(Driver driver) { return process().drivers[driver]; }

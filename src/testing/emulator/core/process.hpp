@@ -86,6 +86,10 @@ void announce_change();
 // For the application's callbacks, which may call a driver: runs once the lock has been given up.
 void after_unlock(std::function<void()> action);
 
+// Whether the program has asked where the emulators lie, and so knows what it runs on. It needs no
+// lock.
+std::atomic<bool> &is_known_to_be_emulated();
+
 Switches &switches();
 const Machine *&machine();
 DriverState &state_of(Driver driver);
