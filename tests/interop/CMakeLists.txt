@@ -30,9 +30,10 @@ function(ptrkind_add_adapter_test name source)
 endfunction()
 
 ptrkind_add_adapter_test(mpich mpich_test.cpp ADAPTERS mpich LABEL core)
-ptrkind_add_adapter_test(mpich-cuda mpich_cuda_test.cpp ADAPTERS mpich_cuda
+ptrkind_add_adapter_test(mpich-cuda mpich_cuda_test.cpp ADAPTERS cuda_attributes mpich_cuda
   FOLDERS ${PTRKIND_INTEROP_CUDA} NEEDS "the CUDA Toolkit's headers")
-ptrkind_add_adapter_test(mpich-hip-ze mpich_hip_ze_test.cpp ADAPTERS mpich_hip mpich_ze
+ptrkind_add_adapter_test(mpich-hip-ze mpich_hip_ze_test.cpp
+  ADAPTERS hip_attributes ze_properties mpich_hip mpich_ze
   FOLDERS ${PTRKIND_INTEROP_HIP} ${PTRKIND_INTEROP_ZE} NEEDS "HIP's and Level Zero's headers")
 ptrkind_add_adapter_test(mpl mpl_test.cpp
   FOLDERS ${PTRKIND_INTEROP_CUDA} ${PTRKIND_INTEROP_HIP} ${PTRKIND_INTEROP_ZE}

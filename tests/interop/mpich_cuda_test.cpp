@@ -1,7 +1,7 @@
 // cudaPointerAttributes, against the real header. The runtime API has no emulator to compare with.
 #include <gtest/gtest.h>
 
-#include <ptrkind/interop/mpich_cuda.h>
+#include <ptrkind/interop/cuda_attributes.h>
 
 #include "interop/later_vendors.hpp"
 #include "pure/samples.hpp"

@@ -1,6 +1,6 @@
 // HIP's and Level Zero's structs, from the real headers, beside what the emulated drivers write.
-#include <ptrkind/interop/mpich_hip.h>
-#include <ptrkind/interop/mpich_ze.h>
+#include <ptrkind/interop/hip_attributes.h>
+#include <ptrkind/interop/ze_properties.h>
 #include <ptrkind/testing/fixture.hpp>
 
 #include "interop/later_vendors.hpp"

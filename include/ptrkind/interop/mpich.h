@@ -1,6 +1,6 @@
 /* Answers in the terms of MPICH's MPL layer, for a runtime that writes its own pointer functions.
- * It needs no header of MPICH. mpich_cuda.h, mpich_hip.h and mpich_ze.h fill the vendors' structs.
- * MPICH itself includes mpl_cuda.h, mpl_hip.h or mpl_ze.h, which define the functions whole. */
+ * It needs no header of MPICH. MPICH itself includes mpl_cuda.h, mpl_hip.h or mpl_ze.h, which
+ * define the functions whole. */
 #ifndef PTRKIND_INTEROP_MPICH_H
 #define PTRKIND_INTEROP_MPICH_H
 

@@ -4,7 +4,7 @@
 #define PTRKIND_INTEROP_MPL_CUDA_H
 
 #include <ptrkind/detail/mpl.h>
-#include <ptrkind/interop/mpich_cuda.h>
+#include <ptrkind/interop/cuda_attributes.h>
 
 int MPL_gpu_query_pointer_attr(const void *ptr, MPL_pointer_attr_t *attr) {
   ptrkind_attr answer;

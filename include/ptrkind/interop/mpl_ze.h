@@ -7,7 +7,7 @@
 #define PTRKIND_INTEROP_MPL_ZE_H
 
 #include <ptrkind/detail/mpl.h>
-#include <ptrkind/interop/mpich_ze.h>
+#include <ptrkind/interop/ze_properties.h>
 
 /* An ordinal keeps its handle for good, and describing a device takes several driver calls. */
 static inline void *ptrkind_detail_ze_handle(ptrkind_attr attr) {
