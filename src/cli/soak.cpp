@@ -63,6 +63,9 @@ struct Tally {
                                ptrkind_is_cpu_accessible(ptr)};
     if (answer != right)
       throw Mismatch("a predicate is wrong about " + name_of(buffer.memory_case()));
+    // The explanation is that of a coarse query, which must have had its chance to learn.
+    ptrkind_attr coarse;
+    expect_ok(ptrkind_query_coarse(ptr, &coarse), "ptrkind_query_coarse");
     ptrkind_explanation why;
     ptrkind_explain(ptr, &why);
     ++answers;
