@@ -2,7 +2,7 @@ ptrkind_add_test(emulator_test LIBRARIES ptrkind::testing LABEL core
   SOURCES cuda_test.cpp emulator_test.cpp level_zero_test.cpp stream_test.cpp)
 
 set(list_entry_points ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DEMULATORS=${PTRKIND_EMULATOR_DIR}
-  -DPAGE=${PROJECT_SOURCE_DIR}/docs/entry-points.md)
+  -DPAGE=${PROJECT_SOURCE_DIR}/src/testing/emulator/entry-points.md)
 set(script ${CMAKE_CURRENT_SOURCE_DIR}/entry_points.cmake)
 add_custom_target(update-entry-points COMMAND ${list_entry_points} -DUPDATE=ON -P ${script})
 add_dependencies(update-entry-points ptrkind-emulators)

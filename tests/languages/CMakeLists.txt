@@ -6,7 +6,7 @@ if(CMAKE_CROSSCOMPILING OR NOT PTRKIND_TEST_EXTERNAL OR NOT BUILD_SHARED_LIBS)
   return()
 endif()
 
-set(examples ${PROJECT_SOURCE_DIR}/docs/examples)
+set(examples ${PROJECT_SOURCE_DIR}/examples)
 set(environment LD_LIBRARY_PATH=${PTRKIND_LIBRARY_DIR}:${PTRKIND_EMULATOR_DIR}
                 PYTHONPATH=${examples}/python PYTHONDONTWRITEBYTECODE=1)
 

@@ -21,7 +21,7 @@ if(NOT PTRKIND_MPICH_FOUND)
   return()
 endif()
 
-set(example ${PROJECT_SOURCE_DIR}/docs/examples/mpi)
+set(example ${PROJECT_SOURCE_DIR}/examples/mpi)
 add_library(halo_objects OBJECT ${example}/halo.cpp)
 target_link_libraries(halo_objects PUBLIC ptrkind::testing PkgConfig::ptrkind_mpich)
 add_executable(halo ${example}/staged_mpi.c)
