@@ -1,6 +1,6 @@
 // Compiles only if the command's numbers and layouts are those of the SDKs that are present.
 #include "cli/vendor_numbers.hpp"
-#include "real/abi/check.hpp"
+#include "declarations/check.hpp"
 
 #define SAME(ours, theirs) CHECK_CONSTANT(ours, theirs, ours)
 

@@ -1,4 +1,4 @@
-// What must hold for any text. The fuzzers and the seeded tests in tests/pure both check it.
+// What must hold for any text. The fuzzers and the seeded tests in tests/values both check it.
 // Each function gives the property that failed, or null.
 #pragma once
 

@@ -5,7 +5,7 @@
 #include <ptrkind/testing/fixture.hpp>
 
 #include "interop/later_vendors.hpp"
-#include "pure/samples.hpp"
+#include "values/samples.hpp"
 
 namespace {
 

@@ -4,7 +4,7 @@
 #include <ptrkind/interop/cuda_attributes.h>
 
 #include "interop/later_vendors.hpp"
-#include "pure/samples.hpp"
+#include "values/samples.hpp"
 
 namespace {
 

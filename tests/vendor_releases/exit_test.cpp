@@ -1,7 +1,7 @@
 // Queries before and during the exit of the process. Each case ends a process of its own.
 #include <dlfcn.h>
 
-#include "runtime/subject.hpp"
+#include "vendor_releases/subject.hpp"
 
 namespace ptrkind::testing {
 namespace {

@@ -4,7 +4,7 @@
 #endif
 
 #include "cuda/transfer_abi.hpp"
-#include "real/abi/check.hpp"
+#include "declarations/check.hpp"
 #include "testing/emulator/core/runtime_types.hpp"
 #include "testing/emulator/cuda/driver.hpp"
 #include "testing/emulator/cuda/runtime_forwards.hpp"

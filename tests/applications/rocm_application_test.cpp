@@ -8,7 +8,7 @@
 
 #include <ptrkind/testing/emulation.hpp>
 
-#include "real/answers.hpp"
+#include "applications/answers.hpp"
 
 namespace ptrkind::testing {
 namespace {

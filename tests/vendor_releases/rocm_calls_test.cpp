@@ -3,7 +3,7 @@
 #include <functional>
 #include <future>
 
-#include "runtime/subject.hpp"
+#include "vendor_releases/subject.hpp"
 
 namespace ptrkind::testing {
 namespace {

@@ -7,7 +7,7 @@
 
 #include <ptrkind/testing/emulation.hpp>
 
-#include "real/peer_opinion.hpp"
+#include "agreement/peer_opinion.hpp"
 
 namespace ptrkind::testing {
 namespace {

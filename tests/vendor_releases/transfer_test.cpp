@@ -5,8 +5,8 @@
 #include <thread>
 
 #include "query/reservation.hpp"
-#include "runtime/subject.hpp"
 #include "transfer/stream.hpp"
+#include "vendor_releases/subject.hpp"
 
 namespace ptrkind::testing {
 namespace {

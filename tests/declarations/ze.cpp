@@ -1,6 +1,6 @@
 #include <ze_ddi.h>
 
-#include "real/abi/check.hpp"
+#include "declarations/check.hpp"
 #include "testing/emulator/ze/abi.hpp"
 #include "ze/transfer_abi.hpp"
 

@@ -5,7 +5,7 @@
 #include <ptrkind/transfer.h>
 
 #include "query/reservation.hpp"
-#include "runtime/subject.hpp"
+#include "vendor_releases/subject.hpp"
 
 namespace ptrkind::testing {
 namespace {

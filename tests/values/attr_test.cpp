@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "pure/samples.hpp"
+#include "values/samples.hpp"
 
 namespace {
 

@@ -2,7 +2,7 @@
 #include <dlfcn.h>
 
 #include "query/reservation.hpp"
-#include "runtime/subject.hpp"
+#include "vendor_releases/subject.hpp"
 
 namespace ptrkind::testing {
 namespace {

@@ -12,8 +12,8 @@
 #include <regex>
 #include <set>
 
+#include "applications/answers.hpp"
 #include "learn/slots.hpp"
-#include "real/answers.hpp"
 
 namespace ptrkind::testing {
 namespace {

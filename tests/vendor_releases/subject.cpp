@@ -1,4 +1,4 @@
-#include "runtime/subject.hpp"
+#include "vendor_releases/subject.hpp"
 
 #include <array>
 

@@ -3,8 +3,8 @@
 
 #include <hip/hip_runtime_api.h>
 
+#include "declarations/check.hpp"
 #include "hip/transfer_abi.hpp"
-#include "real/abi/check.hpp"
 #include "transfer_streams.hpp"
 
 #if HIP_VERSION_MAJOR < 6

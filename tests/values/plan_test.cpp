@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "pure/samples.hpp"
+#include "values/samples.hpp"
 
 namespace {
 

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "real/answers.hpp"
+#include "applications/answers.hpp"
 
 namespace ptrkind::testing {
 

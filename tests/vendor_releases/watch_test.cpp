@@ -3,7 +3,7 @@
 
 #include "learn/support.hpp"
 #include "query/reservation.hpp"
-#include "runtime/subject.hpp"
+#include "vendor_releases/subject.hpp"
 
 namespace ptrkind::testing {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <cstdlib>
 
-#include "real/peer_opinion.hpp"
+#include "agreement/peer_opinion.hpp"
 
 namespace ptrkind::testing {
 namespace {

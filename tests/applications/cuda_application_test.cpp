@@ -4,7 +4,7 @@
 
 #include <ptrkind/testing/emulation.hpp>
 
-#include "real/answers.hpp"
+#include "applications/answers.hpp"
 
 namespace ptrkind::testing {
 namespace {

@@ -14,7 +14,7 @@
 #include <ptrkind/testing/emulation.hpp>
 #include <ptrkind/transfer.h>
 
-#include "real/answers.hpp"
+#include "applications/answers.hpp"
 
 #define ZE(function) reinterpret_cast<decltype(&(function))>(dlsym(loader_, #function))
 

@@ -1,7 +1,7 @@
 // The table of meanings, with bounds and identity, for every kind of memory on every device.
 #include <future>
 
-#include "runtime/subject.hpp"
+#include "vendor_releases/subject.hpp"
 
 namespace ptrkind::testing {
 namespace {

@@ -1,0 +1,22 @@
+# UCX and Open MPI classify the same emulated buffers as ptrkind.
+if(PTRKIND_REAL_UCP)
+  add_library(nvml_stand_in SHARED nvml_stand_in.c)
+  ptrkind_configure_target(nvml_stand_in)
+  set_target_properties(nvml_stand_in PROPERTIES OUTPUT_NAME nvidia-ml SOVERSION 1)
+  add_program(ucx_agreement_test ucx_test.cpp ${PTRKIND_REAL_UCP} ${deps}/peers/lib/libucs.so)
+  use_headers(ucx_agreement_test ${deps}/peers/include)
+  target_compile_definitions(ucx_agreement_test PRIVATE
+    NVML_STAND_IN="$<TARGET_FILE:nvml_stand_in>")
+  add_dependencies(ucx_agreement_test nvml_stand_in)
+  add_cases(ucx_agreement_test peers * UCX_MODULES=cuda)
+else()
+  ptrkind_skip_test(ucx_agreement_test "UCX 1.22 in PTRKIND_DEPS_DIR")
+endif()
+
+if(PTRKIND_REAL_OPEN_MPI)
+  add_program(open_mpi_agreement_test open_mpi_test.cpp ${PTRKIND_REAL_OPEN_MPI})
+  use_headers(open_mpi_agreement_test ${deps}/ompi/include)
+  add_cases(open_mpi_agreement_test peers * OMPI_MCA_opal_cuda_support=1)
+else()
+  ptrkind_skip_test(open_mpi_agreement_test "Open MPI 5 in PTRKIND_DEPS_DIR")
+endif()
