@@ -21,6 +21,9 @@ struct Answer {
   uint64_t legacy_ipc = 0;
   uint64_t handle_types = 0;
   uint64_t pool = 0;
+  uint64_t mapping_base = 0;
+  uint64_t mapping_size = 0;
+  uint64_t block_id = 0;
 };
 
 // Addresses that cuMemAddressReserve gave, and where nothing is mapped.

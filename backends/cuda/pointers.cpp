@@ -13,15 +13,10 @@ namespace {
 int answer_attributes[] = {kPointerType,        kPointerContext,     kPointerIsManaged,
                            kPointerOrdinal,     kPointerHostAddress, kPointerRangeSize,
                            kPointerRangeStart,  kPointerBufferId,    kPointerLegacyIpc,
-                           kPointerHandleTypes, kPointerPool};
+                           kPointerHandleTypes, kPointerPool,        kPointerMappingBase,
+                           kPointerMappingSize, kPointerBlockId};
 constexpr unsigned kAttributesForAKind = 6;
-
-// For attributes that the plural call is not documented to take.
-bool ask_one(const Api &api, uint64_t address, int attribute, uint64_t &out) {
-  out = 0;
-  return api.cuPointerGetAttribute != nullptr &&
-         api.cuPointerGetAttribute(&out, attribute, address) == kSuccess;
-}
+constexpr unsigned kAttributesOfAMapping = 3;  // the last ones, which an older driver refuses
 
 // Succeeds only for mapped virtual memory. `out` may be null.
 int try_handle(const Api &api, uint64_t address, AllocationProperties *out) {
@@ -51,28 +46,27 @@ int ask_singly(const Api &api, uint64_t address, size_t count, const int *attrib
 }
 
 // The range attributes would give the whole reservation.
-void describe_mapping(const Api &api, const void *ptr, ptrkind_allocation &out) {
-  const uint64_t address = os::address_of(ptr);
-  uint64_t base = 0;
-  uint64_t size = 0;
-  if ((ask_one(api, address, kPointerMappingBase, base) &&
-       ask_one(api, address, kPointerMappingSize, size)) ||
-      (api.cuMemGetAddressRange_v2 != nullptr &&
-       api.cuMemGetAddressRange_v2(&base, &size, address) == kSuccess)) {
-    set_bounds(out, ptr, base, size);
+void describe_mapping(const Api &api, const void *ptr, Answer answer, ptrkind_allocation &out) {
+  if (answer.mapping_size == 0 && api.cuMemGetAddressRange_v2 != nullptr) {
+    api.cuMemGetAddressRange_v2(&answer.mapping_base, &answer.mapping_size, os::address_of(ptr));
   }
-  ask_one(api, address, kPointerBlockId, out.backing_id);
+  set_bounds(out, ptr, answer.mapping_base, answer.mapping_size);
+  out.backing_id = answer.block_id;
 }
 
-// A host pool's block has a size, but a null start. Its id tells where it begins.
+// A host pool's block has a size, but a null start. Its id tells where it begins. The search tries
+// the caller's own address first.
 uint64_t find_start(const Api &api, uint64_t address, uint64_t size, uint64_t id) {
-  uint64_t outside = address < size ? 0 : address - size;
-  while (address - outside > 1) {
-    const uint64_t middle = outside + (address - outside) / 2;
+  constexpr uint64_t kAlignment = 256;  // CUDA promises it of every allocation
+  if (api.cuPointerGetAttribute == nullptr || id == 0) return 0;
+  uint64_t inside = address / kAlignment;
+  uint64_t outside = address < size ? 0 : (address - size) / kAlignment;
+  for (uint64_t probe = inside - 1; inside - outside > 1; probe = (inside + outside) / 2) {
     uint64_t found = 0;
-    (ask_one(api, middle, kPointerBufferId, found) && found == id ? address : outside) = middle;
+    api.cuPointerGetAttribute(&found, kPointerBufferId, probe * kAlignment);
+    (found == id ? inside : outside) = probe;
   }
-  return address;
+  return inside * kAlignment;
 }
 
 }  // namespace
@@ -95,12 +89,18 @@ ptrkind_status Driver::check_managed_access(ptrkind_attr &out) {
 
 ptrkind_status Driver::ask(uint64_t address, Need need, Answer &answer, ptrkind_attr &out) {
   const bool had_answered = was_active_.load(std::memory_order_acquire);
-  void *slots[] = {&answer.type,         &answer.context,      &answer.managed,     &answer.ordinal,
-                   &answer.host_address, &answer.range_size,   &answer.range_start, &answer.id,
-                   &answer.legacy_ipc,   &answer.handle_types, &answer.pool};
-  const unsigned count =
+  void *slots[] = {&answer.type,         &answer.context,      &answer.managed,
+                   &answer.ordinal,      &answer.host_address, &answer.range_size,
+                   &answer.range_start,  &answer.id,           &answer.legacy_ipc,
+                   &answer.handle_types, &answer.pool,         &answer.mapping_base,
+                   &answer.mapping_size, &answer.block_id};
+  unsigned count =
       need == Need::allocation ? unsigned{std::size(answer_attributes)} : kAttributesForAKind;
   int result = api_.cuPointerGetAttributes(count, answer_attributes, slots, address);
+  if (result == kInvalidValue && need == Need::allocation) {
+    count -= kAttributesOfAMapping;
+    result = api_.cuPointerGetAttributes(count, answer_attributes, slots, address);
+  }
   if (result == kInvalidValue) result = ask_singly(api_, address, count, answer_attributes, slots);
   if (result != kSuccess) {
     out = kPlainHost;
@@ -146,15 +146,16 @@ ptrkind_status Driver::describe(const void *ptr, ptrkind_allocation &out) {
 
   if (answer.pool != 0) {
     out.origin = PTRKIND_ORIGIN_POOL;
-    if (answer.range_start == 0 && out.id != 0) {
+    if (answer.range_start == 0) {
       answer.range_start = find_start(api_, address, answer.range_size, out.id);
     }
   } else if (answer.context == 0 && out.attr.kind != PTRKIND_KIND_MANAGED) {
     // Virtual memory, or a graph's allocation, whose mapping is a chunk that it shares with others.
-    const int result = try_handle(api_, address, nullptr);
+    // A graph's cannot be exported.
+    const int result = answer.handle_types != 0 ? kSuccess : try_handle(api_, address, nullptr);
     if (result == kSuccess) out.origin = PTRKIND_ORIGIN_VIRTUAL;
     if (result != kInvalidValue) {
-      describe_mapping(api_, ptr, out);
+      describe_mapping(api_, ptr, answer, out);
       return PTRKIND_OK;
     }
   } else if (out.attr.kind != PTRKIND_KIND_DEVICE || answer.legacy_ipc != 0) {

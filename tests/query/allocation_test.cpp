@@ -80,6 +80,62 @@ TEST(CudaAllocation, InAnotherLibrarysContextIsDeviceMemory) {
   EXPECT_EQ(allocation_at(ptr).context, context);
 }
 
+uint64_t cuda_calls_to_describe(const void *ptr) {
+  allocation_at(ptr);  // the first query of managed memory also asks about the device
+  const Meter meter(Vendor::cuda);
+  allocation_at(ptr);
+  return meter.read().calls;
+}
+
+TEST(CudaAllocation, CostsOneDriverCall) {
+  for (const Memory memory :
+       {Memory::mapped, Memory::device, Memory::pinned, Memory::managed, Memory::registered,
+        Memory::pitched, Memory::device_pool, Memory::managed_pool, Memory::ipc_opened,
+        Memory::device_symbol, Memory::managed_symbol}) {
+    EXPECT_EQ(cuda_calls_to_describe(Buffer(Vendor::cuda, memory).data()), 1U) << name_of(memory);
+  }
+}
+
+TEST(CudaAllocation, CostsOneMoreOnADriverWithoutTheMappingAttributes) {
+  const Switch old_driver("cuda_no_mapping_attributes");
+  EXPECT_EQ(cuda_calls_to_describe(Buffer(Vendor::cuda, Memory::device).data()), 2U);
+}
+
+// Only its handle, which is retained and released, tells the second from a graph's allocation.
+TEST(CudaAllocation, InVirtualMemoryCostsOneDriverCallIfExportableAndElseThree) {
+  constexpr int kFileDescriptor = 1;
+  Reservation reservation(Vendor::cuda, 2);
+  reservation.map(0, Reservation::device(0), kFileDescriptor);
+  reservation.map(1, Reservation::device(0));
+  EXPECT_EQ(cuda_calls_to_describe(reservation.slot(0)), 1U);
+  EXPECT_EQ(cuda_calls_to_describe(reservation.slot(1)), 3U);
+  for (const size_t slot : {0U, 1U}) {
+    const ptrkind_allocation allocation = allocation_at(offset_by(reservation.slot(slot), 100));
+    EXPECT_EQ(allocation.base, reservation.slot(slot));
+    EXPECT_EQ(allocation.size, Reservation::kSlot);
+    EXPECT_NE(allocation.backing_id, 0U);
+  }
+}
+
+// As on an H100, the driver gives no start for a block of a host pool that no GPU may use.
+TEST(CudaAllocation, InAHostPoolIsFoundFromAnyByteAndCheaplyFromItsFirst) {
+  Driver &cuda = Driver::start(Vendor::cuda);
+  constexpr int kPinned = 1;
+  alignas(8) const int properties[22] = {kPinned, 0, Reservation::kNumaNode.type};
+  constexpr size_t kSize = 40000;
+  void *pool = nullptr;
+  void *blocks[2] = {};
+  cuda.check("cuCtxSetCurrent", cuda.context(0));
+  cuda.check("cuMemPoolCreate", &pool, properties);
+  for (void *&block : blocks) cuda.check("cuMemAllocFromPoolAsync", &block, kSize, pool, nullptr);
+  for (size_t offset = 0; offset < kSize; offset += 199) {
+    ASSERT_EQ(allocation_at(offset_by(blocks[1], offset)).base, blocks[1]) << offset;
+  }
+  EXPECT_EQ(allocation_at(offset_by(blocks[1], kSize - 1)).base, blocks[1]);
+  EXPECT_EQ(cuda_calls_to_describe(blocks[1]), 2U);
+  EXPECT_LE(cuda_calls_to_describe(offset_by(blocks[1], kSize - 1)), 10U);
+}
+
 TEST(OpenedIpcMemory, IsNotOfferedForExportAgain) {
   for (const Vendor vendor : {Vendor::cuda, Vendor::hip6}) {
     const ptrkind_allocation allocation = allocation_at(Buffer(vendor, Memory::ipc_opened).data());
