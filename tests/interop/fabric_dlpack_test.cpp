@@ -1,4 +1,6 @@
 // libfabric's and DLPack's names for memory, against the real headers.
+#include <optional>
+
 #include <ptrkind/interop/dlpack.h>
 #include <ptrkind/interop/libfabric.h>
 #include <ptrkind/testing/emulation.hpp>
@@ -28,7 +30,7 @@ TEST(Libfabric, GetsTheInterfaceFlagsAndDevice) {
       {kPlain, {FI_HMEM_SYSTEM, -1, 0}},
       {kCudaPinned, {FI_HMEM_SYSTEM, -1, 0}},
       {kCudaManaged, {FI_HMEM_CUDA, 0, 0}},
-      {kCudaDenied, {FI_HMEM_CUDA, 0, 0}},
+      {kCudaDenied, {FI_HMEM_CUDA, 0, FI_HMEM_DEVICE_ONLY}},
       {kCudaDevice1, {FI_HMEM_CUDA, 1, FI_HMEM_DEVICE_ONLY}},
       {kHintedDevice, {FI_HMEM_CUDA, -1, FI_HMEM_DEVICE_ONLY}},
       {kHipPinned, {FI_HMEM_SYSTEM, -1, 0}},
@@ -50,6 +52,85 @@ TEST(Libfabric, GetsTheInterfaceFlagsAndDevice) {
               std::tie(row.hmem.iface, row.hmem.device, row.hmem.flags));
   }
   EXPECT_EQ(ptrkind_to_fi_hmem(kPlain, nullptr), PTRKIND_ERROR_INVALID_ARGUMENT);
+}
+
+TEST(Libfabric, NamesALevelZeroDeviceAgainWithNoDriverCall) {
+  const attr tile = sub_device_attr();
+  ptrkind_fi_hmem hmem;
+  ASSERT_EQ(ptrkind_to_fi_hmem(tile, &hmem), PTRKIND_OK);
+  const Meter meter(Vendor::ze);
+  ASSERT_EQ(ptrkind_to_fi_hmem(tile, &hmem), PTRKIND_OK);
+  EXPECT_EQ(hmem.device, 1);
+  EXPECT_EQ(meter.read().calls, 0U);
+}
+
+TEST(Libfabric, DoesNotKeepAFailureToNameALevelZeroDevice) {
+  PTRKIND_IN_FRESH_PROCESS();
+  const attr tile = sub_device_attr();
+  ptrkind_fi_hmem hmem;
+  {
+    const Fault fault(Vendor::ze, "zeDeviceGetProperties");
+    ptrkind_to_fi_hmem(tile, &hmem);
+    EXPECT_EQ(hmem.device, -1);
+  }
+  ptrkind_to_fi_hmem(tile, &hmem);
+  EXPECT_EQ(hmem.device, 1);
+}
+
+using Claim = std::tuple<fi_hmem_iface, uint64_t, uint64_t>;  // with the device and the flags
+
+// What the one interface that claims the address says of it.
+std::optional<Claim> claim_on(const void *address) {
+  std::optional<Claim> claim;
+  for (const fi_hmem_iface iface : {FI_HMEM_SYSTEM, FI_HMEM_CUDA, FI_HMEM_ROCR, FI_HMEM_ZE}) {
+    uint64_t device = UINT64_MAX;
+    uint64_t flags = UINT64_MAX;
+    const bool is_valid = ptrkind_fi_is_addr_valid(iface, address, &device, &flags);
+    EXPECT_EQ(ptrkind_fi_is_addr_valid(iface, address, nullptr, nullptr), is_valid);
+    EXPECT_FALSE(is_valid && claim);
+    EXPECT_EQ(is_valid, (device & flags) != UINT64_MAX);
+    if (is_valid) claim = Claim{iface, device, flags};
+  }
+  return claim;
+}
+
+TEST(Libfabric, HasEachAddressClaimedByItsOwnInterface) {
+  const struct {
+    MemoryCase memory;
+    std::optional<Claim> claim;
+  } rows[] = {
+      {{Vendor::cuda, Memory::mapped}, {}},
+      {{Vendor::cuda, Memory::pinned}, {}},
+      {{Vendor::cuda, Memory::virtual_host}, {}},
+      {{Vendor::cuda, Memory::managed}, {{FI_HMEM_CUDA, 0, 0}}},
+      {{Vendor::cuda, Memory::device}, {{FI_HMEM_CUDA, 1, FI_HMEM_DEVICE_ONLY}}},
+      {{Vendor::cuda, Memory::virtual_host_denied}, {{FI_HMEM_CUDA, 0, FI_HMEM_DEVICE_ONLY}}},
+      {{Vendor::hip6, Memory::pinned}, {}},
+      {{Vendor::hip6, Memory::managed}, {}},
+      {{Vendor::hip6, Memory::device}, {{FI_HMEM_ROCR, 1, FI_HMEM_DEVICE_ONLY}}},
+      {{Vendor::ze, Memory::pinned}, {{FI_HMEM_ZE, 0, FI_HMEM_HOST_ALLOC}}},
+      {{Vendor::ze, Memory::managed}, {{FI_HMEM_ZE, 0, 0}}},
+      {{Vendor::ze, Memory::device}, {{FI_HMEM_ZE, 1, FI_HMEM_DEVICE_ONLY}}},
+  };
+  for (const auto &row : rows) {
+    const Buffer subject(row.memory, 4096, row.memory.memory == Memory::device ? 1 : 0);
+    EXPECT_EQ(claim_on(subject.data()), row.claim) << name_of(row.memory);
+  }
+}
+
+TEST(Libfabric, HasAFailedQueryClaimedByTheDriverThatFailed) {
+  const Buffer subject(Vendor::cuda, Memory::device, 4096, 1);
+  const Fault fault(Vendor::cuda);
+  EXPECT_EQ(claim_on(subject.data()), Claim(FI_HMEM_CUDA, 0, FI_HMEM_DEVICE_ONLY));
+}
+
+TEST(Libfabric, LooksUpLevelZeroMemoryInOneDriverCall) {
+  const Buffer subject(Vendor::ze, Memory::device, 4096, 1);
+  uint64_t device = 0;
+  ASSERT_TRUE(ptrkind_fi_is_addr_valid(FI_HMEM_ZE, subject.data(), &device, nullptr));
+  const Meter meter(Vendor::ze);
+  ASSERT_TRUE(ptrkind_fi_is_addr_valid(FI_HMEM_ZE, subject.data(), &device, nullptr));
+  EXPECT_EQ(meter.read().calls, 1U);
 }
 
 TEST(Dlpack, GetsTheDevice) {
@@ -99,6 +180,8 @@ TEST(LibfabricAndDlpack, NumberTheDevicesOfASecondLevelZeroDriver) {
     ptrkind_fi_hmem hmem;
     EXPECT_EQ(ptrkind_to_fi_hmem(answer, &hmem), PTRKIND_OK);
     EXPECT_EQ(hmem.device, for_libfabric[device]);
+    EXPECT_EQ(ptrkind_to_fi_hmem(answer, &hmem), PTRKIND_OK);
+    EXPECT_EQ(hmem.device, for_libfabric[device]) << "as it was kept";
     // DLPack's id, even where its header is too old to name Level Zero.
     EXPECT_EQ(ptrkind_detail_root_of(answer).overall, device);
   }

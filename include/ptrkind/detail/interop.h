@@ -2,6 +2,7 @@
 #ifndef PTRKIND_DETAIL_INTEROP_H
 #define PTRKIND_DETAIL_INTEROP_H
 
+#include <ptrkind/detail/shortcuts.h>
 #include <ptrkind/device.h>
 
 PTRKIND_BEGIN_C
@@ -37,20 +38,15 @@ typedef struct ptrkind_detail_root {
 } ptrkind_detail_root;
 
 /* Level Zero's ordinals run through each driver in turn: its root devices, then their parts. */
-PTRKIND_INLINE ptrkind_detail_root ptrkind_detail_root_of(ptrkind_attr attr) {
+PTRKIND_INLINE ptrkind_detail_root ptrkind_detail_find_ze_root(const ptrkind_device_info *wanted) {
   const ptrkind_detail_root none = {0, -1, -1};
-  ptrkind_detail_root root = {0, attr.device, attr.device};
-  ptrkind_device_info wanted;
+  ptrkind_detail_root root = {0, 0, 0};
   ptrkind_device_info each;
-  if (attr.backend != PTRKIND_BACKEND_ZE || attr.device < 0) return root;
-  if (ptrkind_query_device(attr.backend, attr.device, &wanted) != PTRKIND_OK ||
-      ptrkind_query_device(attr.backend, 0, &each) != PTRKIND_OK) {
-    return none;
-  }
-  root.in_driver = root.overall = each.driver_handle == wanted.driver_handle ? wanted.root : 0;
-  for (int32_t ordinal = root.overall + 1; ordinal <= wanted.root; ++ordinal) {
+  if (ptrkind_query_device(PTRKIND_BACKEND_ZE, 0, &each) != PTRKIND_OK) return none;
+  if (each.driver_handle == wanted->driver_handle) root.in_driver = root.overall = wanted->root;
+  for (int32_t ordinal = root.overall + 1; ordinal <= wanted->root; ++ordinal) {
     const void *const driver = each.driver_handle;
-    if (ptrkind_query_device(attr.backend, ordinal, &each) != PTRKIND_OK) return none;
+    if (ptrkind_query_device(PTRKIND_BACKEND_ZE, ordinal, &each) != PTRKIND_OK) return none;
     if (each.root != ordinal) continue;
     ++root.overall;
     ++root.in_driver;
@@ -58,6 +54,35 @@ PTRKIND_INLINE ptrkind_detail_root ptrkind_detail_root_of(ptrkind_attr attr) {
       ++root.driver;
       root.in_driver = 0;
     }
+  }
+  return root;
+}
+
+/* Finding a Level Zero root takes ten driver calls or more, so it is kept until a library is
+ * loaded, which alone can renumber the devices. A word holds that count above a byte for each
+ * number. */
+PTRKIND_INLINE ptrkind_detail_root ptrkind_detail_root_of(ptrkind_attr attr) {
+  static uint64_t kept[256];
+  ptrkind_detail_root root = {0, attr.device, attr.device};
+  ptrkind_device_info wanted;
+  uint64_t now = 0;
+  uint64_t word = 0;
+  if (attr.backend != PTRKIND_BACKEND_ZE || attr.device < 0) return root;
+  now = (ptrkind_detail_load_count() + 1) << 24;
+  if (attr.device < 256) word = __atomic_load_n(&kept[attr.device], __ATOMIC_RELAXED);
+  if (word >> 24 == now >> 24) {
+    root.driver = PTRKIND_CAST(uint8_t, word >> 16);
+    root.in_driver = PTRKIND_CAST(uint8_t, word >> 8);
+    root.overall = PTRKIND_CAST(uint8_t, word);
+    return root;
+  }
+  root.in_driver = root.overall = -1;
+  if (ptrkind_query_device(attr.backend, attr.device, &wanted) != PTRKIND_OK) return root;
+  root = ptrkind_detail_find_ze_root(&wanted);
+  /* Drivers are told apart by the loader's handles, which a starting loader does not give yet. */
+  if (attr.device < 256 && root.overall >= 0 && wanted.driver_handle != PTRKIND_NULL) {
+    word = now | PTRKIND_CAST(uint64_t, root.driver << 16 | root.in_driver << 8 | root.overall);
+    __atomic_store_n(&kept[attr.device], word, __ATOMIC_RELAXED);
   }
   return root;
 }
