@@ -44,6 +44,20 @@ class Cuda : public ::testing::Test {
   Driver &cuda = Driver::start(Vendor::cuda);
 };
 
+TEST_F(Cuda, RefusesADmaBufAsItsDevicesSay) {
+  constexpr int kDmaBufSupported = 124;
+  constexpr int kDmaBufHandle = 1;
+  constexpr int kNotSupported = 801;
+  const Buffer device(Vendor::cuda, Memory::device, 2 * kMiB);
+  int is_supported = -1;
+  int file = -1;
+  cuda.check("cuDeviceGetAttribute", &is_supported, kDmaBufSupported, 0);
+  EXPECT_EQ(is_supported, 0);
+  EXPECT_EQ(cuda.call("cuMemGetHandleForAddressRange", &file, device.data(), device.size(),
+                      kDmaBufHandle, 0),
+            kNotSupported);
+}
+
 TEST_F(Cuda, SyncMemopsFinishesBlockingCallsOnThatMemory) {
   constexpr int kSyncMemops = 6;
   const Buffer marked = filled(Vendor::cuda, Memory::device, 1);

@@ -4,8 +4,8 @@ ptrkind_configure_target(late_plugin)
 ptrkind_configure_target(gtpin)
 
 ptrkind_add_test(runtime_test LIBRARIES query_support ptrkind::transfer ${CMAKE_DL_LIBS}
-  SOURCES exit_test.cpp level_zero_test.cpp rocm_calls_test.cpp rocm_test.cpp subject.cpp
-          table_test.cpp transfer_test.cpp watch_test.cpp)
+  SOURCES exit_test.cpp hsa_calls_test.cpp level_zero_test.cpp rocm_calls_test.cpp rocm_test.cpp
+          subject.cpp table_test.cpp transfer_test.cpp watch_test.cpp)
 add_dependencies(runtime_test late_plugin gtpin)
 target_compile_definitions(runtime_test PRIVATE
   PLUGIN="$<TARGET_FILE:late_plugin>" PROFILER="$<TARGET_FILE:gtpin>")

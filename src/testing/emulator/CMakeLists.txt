@@ -86,7 +86,7 @@ endforeach()
 ptrkind_add_link_name(libcudart.so libcudart.so.13)
 
 ptrkind_add_emulator(ptrkind-emulated-hsa hsa-runtime64 1 rocm/hsa.map
-  rocm/hsa_agents.cpp rocm/hsa_memory.cpp rocm/hsa_queries.cpp)
+  rocm/hsa_agents.cpp rocm/hsa_copies.cpp rocm/hsa_memory.cpp rocm/hsa_queries.cpp)
 
 add_library(ptrkind-emulated-hip OBJECT
   rocm/hip_allocators.cpp rocm/hip_copies.cpp rocm/hip_programs.cpp rocm/hip_queries.cpp

@@ -193,6 +193,8 @@ PTRKIND_UNSUPPORTED(cuMemPoolExportToShareableHandle)
 PTRKIND_UNSUPPORTED(cuMemPoolImportFromShareableHandle)
 PTRKIND_UNSUPPORTED(cuMemPoolImportPointer)
 PTRKIND_UNSUPPORTED(cuMemRangeGetAttribute)
+// libfabric does not start without this. The emulated devices say that they export no dma-buf.
+PTRKIND_UNSUPPORTED(cuMemGetHandleForAddressRange)
 #undef PTRKIND_UNSUPPORTED
 
 }  // extern "C"

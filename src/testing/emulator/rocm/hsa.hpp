@@ -13,7 +13,10 @@
   X(kInvalidArgument,   HSA_STATUS_ERROR_INVALID_ARGUMENT, 0x1001) \
   X(kInvalidAllocation, HSA_STATUS_ERROR_INVALID_ALLOCATION, 0x1003) \
   X(kInvalidAgent,      HSA_STATUS_ERROR_INVALID_AGENT, 0x1004) \
+  X(kInvalidRegion,     HSA_STATUS_ERROR_INVALID_REGION, 0x1005) \
+  X(kInvalidSignal,     HSA_STATUS_ERROR_INVALID_SIGNAL, 0x1006) \
   X(kOutOfResources,    HSA_STATUS_ERROR_OUT_OF_RESOURCES, 0x1008) \
+  X(kResourceFree,      HSA_STATUS_ERROR_RESOURCE_FREE, 0x100A) \
   X(kNotInitialized,    HSA_STATUS_ERROR_NOT_INITIALIZED, 0x100B) \
   X(kAgentName,         HSA_AGENT_INFO_NAME, 0) \
   X(kAgentNode,         HSA_AGENT_INFO_NODE, 16) \
@@ -36,6 +39,7 @@
   X(kPoolAllocates,     HSA_AMD_MEMORY_POOL_INFO_RUNTIME_ALLOC_ALLOWED, 5) \
   X(kPoolGranule,       HSA_AMD_MEMORY_POOL_INFO_RUNTIME_ALLOC_GRANULE, 6) \
   X(kPoolAlignment,     HSA_AMD_MEMORY_POOL_INFO_RUNTIME_ALLOC_ALIGNMENT, 7) \
+  X(kRegionLargest,     HSA_REGION_INFO_ALLOC_MAX_SIZE, 4) \
   X(kSegmentGlobal,     HSA_AMD_SEGMENT_GLOBAL, 0) \
   X(kSegmentGroup,      HSA_AMD_SEGMENT_GROUP, 3) \
   X(kFineGrained,       HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_FINE_GRAINED, 2) \
@@ -65,7 +69,7 @@ PTRKIND_EMULATOR_HSA_CONSTANTS(PTRKIND_EMULATOR_CONSTANT)
 PTRKIND_EMULATOR_HSA_7_CONSTANTS(PTRKIND_EMULATOR_CONSTANT)
 
 // An agent's handle encodes its node: 0 for the CPU, then the devices. A pool's handle is its
-// agent's plus its kind.
+// agent's plus its kind. A region is a pool by its older name.
 using Agent = uint64_t;
 using Pool = uint64_t;
 enum PoolKind : uint8_t { kNoPool, kGroupPool, kFinePool, kCoarsePool, kPoolKinds };

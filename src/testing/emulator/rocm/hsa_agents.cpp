@@ -75,6 +75,24 @@ int route_info(int device, Pool pool, int attribute, void *out) {
   }
 }
 
+// Null for a status that the emulator never gives.
+const char *name_of_status(int status) {
+  switch (status) {
+    case kSuccess: return "HSA_STATUS_SUCCESS";
+    case kInvalidPool: return "HSA_STATUS_ERROR_INVALID_MEMORY_POOL";
+    case kError: return "HSA_STATUS_ERROR";
+    case kInvalidArgument: return "HSA_STATUS_ERROR_INVALID_ARGUMENT";
+    case kInvalidAllocation: return "HSA_STATUS_ERROR_INVALID_ALLOCATION";
+    case kInvalidAgent: return "HSA_STATUS_ERROR_INVALID_AGENT";
+    case kInvalidRegion: return "HSA_STATUS_ERROR_INVALID_REGION";
+    case kInvalidSignal: return "HSA_STATUS_ERROR_INVALID_SIGNAL";
+    case kOutOfResources: return "HSA_STATUS_ERROR_OUT_OF_RESOURCES";
+    case kResourceFree: return "HSA_STATUS_ERROR_RESOURCE_FREE";
+    case kNotInitialized: return "HSA_STATUS_ERROR_NOT_INITIALIZED";
+    default: return nullptr;
+  }
+}
+
 }  // namespace
 
 bool can_reach(int device, int owner) {
@@ -128,6 +146,32 @@ int hsa_amd_agent_iterate_memory_pools(Agent agent, Visitor visit, void *data) {
     status = visit(agent + kind, data);
   }
   return status;
+}
+
+// A GPU lists its own memory first, then its group memory, then the host's.
+int hsa_agent_iterate_regions(Agent agent, Visitor visit, void *data) {
+  int status = query_call(
+      __func__, [&] { return is_agent(agent) ? succeeds_if(visit != nullptr) : kInvalidAgent; });
+  const Pool regions[] = {agent + kCoarsePool, agent + kGroupPool, kCpuHandle + kFinePool,
+                          kCpuHandle + kCoarsePool};
+  for (size_t i = agent == kCpuHandle ? 2 : 0; status == kSuccess && i < std::size(regions); ++i) {
+    status = visit(regions[i], data);
+  }
+  return status;
+}
+
+int hsa_region_get_info(Pool region, int attribute, void *out) {
+  return query_call(__func__, [&] {
+    if (!is_pool(region)) return kInvalidRegion;
+    return pool_info(region, attribute == kRegionLargest ? kPoolSize : attribute, out);
+  });
+}
+
+int hsa_status_string(int status, const char **out) {
+  return enter(kHsa, __func__, Effect::kOrdinary, [&] {
+    const char *name = name_of_status(status);
+    return name == nullptr ? kInvalidArgument : put(out, name);
+  });
 }
 
 int hsa_agent_get_info(Agent agent, int attribute, void *out) {

@@ -1,4 +1,7 @@
 // Every way to obtain memory from HSA, and to give it back.
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstring>
 #include <set>
@@ -60,6 +63,16 @@ Allocation *find_watchable(const void *ptr) {
 bool allocates(Pool pool) { return is_pool(pool) && kind_of(pool) != kGroupPool; }
 Place place_of(Pool pool) { return device_of(pool) == kCpuDevice ? Place::kHost : Place::kDevice; }
 
+int allocate_from(Pool pool, size_t size, void **out, int if_no_pool) {
+  if (out == nullptr || size == 0) return kInvalidArgument;
+  if (!is_pool(pool)) return if_no_pool;
+  if (!allocates(pool) || size > kDeviceMemoryBytes) return kInvalidAllocation;
+  Allocation request = describe(kHsa, place_of(pool), size, std::max(device_of(pool), 0));
+  request.flags = kind_of(pool) == kFinePool ? kHipFineGrained : 0;
+  const Allocation *allocation = allocate(std::move(request), page_size());
+  return allocation == nullptr ? kOutOfResources : put(out, allocation->base);
+}
+
 }  // namespace
 
 bool has_access(const Allocation &allocation, int device) {
@@ -75,18 +88,15 @@ bool has_access(const Allocation &allocation, int device) {
 extern "C" {
 
 int hsa_amd_memory_pool_allocate(Pool pool, size_t size, uint32_t /*flags*/, void **out) {
-  return kernel_call(__func__, [&] {
-    if (out == nullptr || size == 0) return kInvalidArgument;
-    if (!is_pool(pool)) return kInvalidPool;
-    if (!allocates(pool) || size > kDeviceMemoryBytes) return kInvalidAllocation;
-    Allocation request = describe(kHsa, place_of(pool), size, std::max(device_of(pool), 0));
-    request.flags = kind_of(pool) == kFinePool ? kHipFineGrained : 0;
-    const Allocation *allocation = allocate(std::move(request), page_size());
-    return allocation == nullptr ? kOutOfResources : put(out, allocation->base);
-  });
+  return kernel_call(__func__, [&] { return allocate_from(pool, size, out, kInvalidPool); });
+}
+
+int hsa_memory_allocate(Pool region, size_t size, void **out) {
+  return kernel_call(__func__, [&] { return allocate_from(region, size, out, kInvalidRegion); });
 }
 
 int hsa_amd_memory_pool_free(void *ptr) { return end_allocation(__func__, ptr, Origin::kPlain); }
+int hsa_memory_free(void *ptr) { return end_allocation(__func__, ptr, Origin::kPlain); }
 
 int hsa_amd_register_deallocation_callback(void *ptr, void (*callback)(void *, void *),
                                            void *data) {
@@ -158,17 +168,29 @@ int hsa_amd_memory_unlock(void *ptr) {
   });
 }
 
-int hsa_memory_copy(void *dst, const void *src, size_t size) {
+int hsa_amd_portable_export_dmabuf(const void *ptr, size_t size, int *out, uint64_t *offset) {
   return kernel_call(__func__, [&] {
-    if (in_state(kHsa, PTRKIND_EMULATOR_STICKY_ERROR)) return kError;
-    if (!driver_can_copy(kHsa, to_address(dst), size) ||
-        !driver_can_copy(kHsa, to_address(src), size)) {
-      return kInvalidArgument;
+    if (is_rocm(52, 52)) return kError;  // The original lacks this function.
+    if (ptr == nullptr || size == 0 || out == nullptr || offset == nullptr) return kInvalidArgument;
+    Allocation *allocation = find(kHsa, to_address(ptr));
+    if (allocation == nullptr || allocation->freed || allocation->origin != Origin::kPlain ||
+        size > allocation->base + allocation->size - to_address(ptr)) {
+      return kInvalidAllocation;
     }
-    ++counters_of(kHsa).copies;
-    move_bytes(to_address(dst), to_address(src), size);
-    return kSuccess;
+    if (allocation->place != Place::kDevice) return kInvalidAgent;
+    const uint64_t distance = to_address(ptr) - allocation->base;
+    const SharedMemory *memory = export_allocation(*allocation, allocation->size);
+    const int file =
+        memory == nullptr ? -1 : fcntl(memory->handle().descriptor, F_DUPFD_CLOEXEC, 0);
+    if (file < 0) return kOutOfResources;
+    *offset = distance;
+    return put(out, file);
   });
+}
+
+int hsa_amd_portable_close_dmabuf(int file) {
+  return enter(kHsa, __func__, Effect::kReleases,
+               [&] { return close(file) == 0 ? kSuccess : kResourceFree; });
 }
 
 int hsa_amd_ipc_memory_create(void *ptr, size_t /*size*/, void *out) {
