@@ -1,0 +1,30 @@
+/* What opal_cuda.h, opal_rocm.h and opal_ze.h share. Not part of the API. */
+#ifndef PTRKIND_DETAIL_OPAL_H
+#define PTRKIND_DETAIL_OPAL_H
+
+#ifndef MCA_ACCELERATOR_NO_DEVICE_ID
+#error "Include Open MPI's opal/mca/accelerator/accelerator.h before <ptrkind/interop/opal_*.h>."
+#endif
+
+#include <ptrkind/detail/interop.h>
+#include <ptrkind/query.h>
+
+/* The first step of each check_addr: 1 if the CPU must not touch the memory, else 0, or an error
+ * for a null argument. `attr` gets the answer, or plain host after an error.
+ *
+ * Open MPI's datatype engine gives a buffer to memcpy whenever check_addr returns an error. So a
+ * failed query, like another vendor's device memory, is accelerator memory on no device. */
+static inline int ptrkind_detail_opal_check(ptrkind_backend vendor, const void *addr, int *dev_id,
+                                            uint64_t *flags, ptrkind_attr *attr) {
+  *attr = ptrkind_attr_make(PTRKIND_KIND_HOST, PTRKIND_BACKEND_HOST, -1);
+  if (dev_id != NULL) *dev_id = MCA_ACCELERATOR_NO_DEVICE_ID;
+  if (flags != NULL) *flags = 0;
+  if (addr == NULL || dev_id == NULL || flags == NULL) return OPAL_ERR_BAD_PARAM;
+  ptrkind_query_coarse(addr, attr);
+  if (ptrkind_attr_is_cpu_accessible(*attr) && !ptrkind_attr_is_device(*attr)) return 0;
+  if (attr->backend == vendor && attr->device >= 0)
+    *dev_id = ptrkind_detail_root_of(*attr).in_driver;
+  return 1;
+}
+
+#endif

@@ -1,0 +1,225 @@
+// The headers for Open MPI's accelerator components, on the emulators.
+#include <future>
+#include <tuple>
+
+#include "interop/opal_side.h"
+#include "query/reservation.hpp"
+
+namespace ptrkind::testing {
+namespace {
+
+using Check = std::tuple<int, int, uint64_t>;  // the result, the device and the flags
+constexpr int kNoDevice = MCA_ACCELERATOR_NO_DEVICE_ID;
+constexpr uint64_t kUnified = MCA_ACCELERATOR_FLAGS_UNIFIED_MEMORY;
+constexpr Check kHost{0, kNoDevice, 0};
+constexpr Check kOnNoDevice{1, kNoDevice, 0};
+
+Check check(const OpalComponent &component, const void *ptr) {
+  int device = 77;
+  uint64_t flags = 77;
+  const int result = component.check_addr(ptr, &device, &flags);
+  return {result, device, flags};
+}
+
+OpalComponent &component_of(Vendor vendor) {
+  if (vendor == Vendor::cuda) return opal_cuda;
+  return vendor == Vendor::ze ? opal_ze : opal_rocm;
+}
+
+// For memory that was allocated on device 1.
+Check expected_for(MemoryCase subject) {
+  const bool is_cuda = subject.vendor == Vendor::cuda;
+  switch (subject.memory) {
+    case Memory::pinned:
+    case Memory::registered:
+    case Memory::write_combined:
+    case Memory::hsa_pinned:
+    case Memory::host_pool:  // no GPU has been given access
+    case Memory::imported: return kHost;
+    case Memory::virtual_host_denied: return is_cuda ? Check{1, 1, 0} : kOnNoDevice;
+    case Memory::virtual_host: return is_cuda ? Check{1, 1, 0} : kHost;
+    case Memory::managed:
+    case Memory::managed_pool:
+    case Memory::managed_symbol:
+      if (is_cuda) return {1, 1, kUnified};
+      return subject.vendor == Vendor::ze ? Check{1, 1, 0} : kHost;
+    default: return {1, 1, 0};
+  }
+}
+
+using OpalCheck = MemoryTest;
+
+TEST_P(OpalCheck, GivesOpenMpisAnswerWithAndWithoutTheWatch) {
+  const Buffer subject = buffer(Buffer::kDefaultSize, 1);
+  const OpalComponent &component = component_of(vendor());
+  const int starts_before = component.starts;
+  const Check expected = expected_for(GetParam());
+  EXPECT_EQ(check(component, subject.at(100)), expected);
+  EXPECT_EQ(component.starts - starts_before, std::get<0>(expected));
+
+  ASSERT_OK(ptrkind_watch());
+  const Buffer watched = buffer(Buffer::kDefaultSize, 1);
+  EXPECT_EQ(check(component, watched.at(100)), expected) << "cold";
+  EXPECT_EQ(check(component, watched.at(100)), expected) << "warm";
+  ASSERT_OK(ptrkind_unwatch());
+}
+
+PTRKIND_INSTANTIATE(OpalCheck, every_case());
+
+using Opal = VendorTest;
+
+TEST_P(Opal, CallsOrdinaryMemoryTheHostsWithNoDriverCallUnderTheWatch) {
+  driver();
+  EXPECT_EQ(check(component_of(vendor()), unproven_host()), kHost);
+  ASSERT_OK(ptrkind_watch());
+  check(component_of(vendor()), unproven_host());
+  const uint64_t calls_before = driver_calls();
+  EXPECT_EQ(check(component_of(vendor()), unproven_host()), kHost);
+  EXPECT_EQ(check(component_of(vendor()), proven_host()), kHost);
+  EXPECT_EQ(driver_calls(), calls_before);
+  ASSERT_OK(ptrkind_unwatch());
+}
+
+TEST_P(Opal, KeepsMemcpyFromMemoryThatItsDriverFailsOn) {
+  const Buffer subject = buffer(Memory::device);
+  const Fault fault(first_asked(vendor()));
+  EXPECT_EQ(check(component_of(vendor()), subject.data()), kOnNoDevice);
+}
+
+TEST_P(Opal, KeepsMemcpyFromAnotherVendorsDeviceMemoryOnly) {
+  const Vendor other = vendor() == Vendor::cuda ? Vendor::ze : Vendor::cuda;
+  driver();
+  EXPECT_EQ(check(component_of(vendor()), Buffer(other, Memory::device).data()), kOnNoDevice);
+  EXPECT_EQ(check(component_of(vendor()), Buffer(other, Memory::managed).data()), kHost);
+}
+
+TEST_P(Opal, RefusesANullArgument) {
+  int device = 0;
+  uint64_t flags = 0;
+  EXPECT_EQ(check(component_of(vendor()), nullptr), Check(OPAL_ERR_BAD_PARAM, kNoDevice, 0));
+  EXPECT_EQ(component_of(vendor()).check_addr(&device, nullptr, &flags), OPAL_ERR_BAD_PARAM);
+  EXPECT_EQ(component_of(vendor()).check_addr(&device, &device, nullptr), OPAL_ERR_BAD_PARAM);
+}
+
+PTRKIND_INSTANTIATE(Opal, gpu_vendors());
+
+class OpalCuda : public ::testing::Test {
+ protected:
+  // The context that a new thread has once it has checked the pointer.
+  void *context_after_check(const void *ptr, void *context = nullptr) {
+    return std::async(std::launch::async,
+                      [&] {
+                        cuda.check("cuCtxSetCurrent", context);
+                        check(opal_cuda, ptr);
+                        cuda.check("cuCtxGetCurrent", &context);
+                        return context;
+                      })
+        .get();
+  }
+
+  Driver &cuda = Driver::start(Vendor::cuda);
+};
+
+TEST_F(OpalCuda, GivesAThreadWithNoContextTheAllocations) {
+  void *context = nullptr;
+  void *ptr = nullptr;
+  cuda.check("cuCtxCreate_v2", &context, 0, 1);
+  cuda.check("cuMemAlloc_v2", &ptr, 256);
+  EXPECT_EQ(context_after_check(ptr), context);
+  EXPECT_EQ(context_after_check(ptr, cuda.context(0)), cuda.context(0));
+  EXPECT_EQ(context_after_check(Buffer(Vendor::cuda, Memory::pinned).data()), nullptr);
+}
+
+TEST_F(OpalCuda, GivesItThePrimaryContextForMemoryThatHasNone) {
+  for (const Memory memory : {Memory::device_pool, Memory::managed_pool, Memory::virtual_device,
+                              Memory::virtual_host, Memory::virtual_host_denied}) {
+    const Buffer subject(Vendor::cuda, memory, 4096, 1);
+    EXPECT_EQ(context_after_check(subject.data()), cuda.context(1)) << name_of(memory);
+  }
+}
+
+TEST_F(OpalCuda, NeitherMakesAContextNorKeepsOneAlive) {
+  PTRKIND_IN_FRESH_PROCESS();
+  Reservation reservation(Vendor::cuda, 1);
+  reservation.map(0, Reservation::device(1));
+  EXPECT_EQ(context_after_check(reservation.slot(0)), nullptr);
+  void *primary = nullptr;
+  cuda.check("cuDevicePrimaryCtxRetain", &primary, 1);
+  EXPECT_EQ(context_after_check(reservation.slot(0)), primary);
+  cuda.check("cuDevicePrimaryCtxRelease_v2", 1);
+  EXPECT_EQ(counters(Vendor::cuda).contexts_live, 0U);
+}
+
+TEST_F(OpalCuda, CallsVirtualMemoryOnTheHostADevicesWhileOneMayWriteItOrTheCpuMayNot) {
+  Reservation reservation(Vendor::cuda, 1);
+  const auto deny = [&](Reservation::Location location) {
+    const int access[] = {location.type, location.id, 0};
+    cuda.check("cuMemSetAccess", reservation.slot(0), Reservation::kSlot, access, 1);
+  };
+  reservation.map(0, Reservation::kNumaNode);
+  deny(Reservation::device(0));
+  EXPECT_EQ(check(opal_cuda, reservation.slot(0)), Check(1, 0, 0));
+  reservation.grant(0, Reservation::kNumaNode);
+  EXPECT_EQ(check(opal_cuda, reservation.slot(0)), kHost);
+  reservation.grant(0, Reservation::device(1));
+  EXPECT_EQ(check(opal_cuda, reservation.slot(0)), Check(1, 1, 0));
+}
+
+TEST_F(OpalCuda, CallsAHostPoolADevicesOnceOneMayWriteIt) {
+  constexpr int kPoolHandle = 17;
+  constexpr int kReadWrite = 3;
+  const Buffer subject(Vendor::cuda, Memory::host_pool);
+  const Reservation::Location writer = Reservation::device(1);
+  const int access[] = {writer.type, writer.id, kReadWrite};
+  void *pool = nullptr;
+  cuda.check("cuPointerGetAttribute", &pool, kPoolHandle, subject.data());
+  cuda.check("cuMemPoolSetAccess", pool, access, 1);
+  EXPECT_EQ(check(opal_cuda, subject.data()), Check(1, 1, 0));
+}
+
+TEST_F(OpalCuda, ChecksInTwoDriverCallsOfWhichOneMayAskForTheContext) {
+  cuda.check("cuCtxSetCurrent", cuda.context(0));
+  for (const Memory memory : {Memory::device, Memory::pinned, Memory::managed, Memory::device_pool,
+                              Memory::virtual_device}) {
+    const Buffer subject(Vendor::cuda, memory);
+    check(opal_cuda, subject.data());
+    const Meter meter(Vendor::cuda);
+    check(opal_cuda, subject.data());
+    EXPECT_EQ(meter.read().calls, 2U) << name_of(memory);
+  }
+}
+
+TEST_F(OpalCuda, GivesBoundsInOneCallWithNoContext) {
+  const Buffer subject(Vendor::cuda, Memory::device, 40000, 1);
+  cuda.check("cuCtxSetCurrent", nullptr);
+  void *base = nullptr;
+  size_t size = 0;
+  ASSERT_EQ(opal_cuda.get_address_range(kNoDevice, unproven_host(), &base, &size), OPAL_ERROR);
+  const Meter meter(Vendor::cuda);
+  ASSERT_EQ(opal_cuda.get_address_range(kNoDevice, subject.at(100), &base, &size), OPAL_SUCCESS);
+  EXPECT_EQ(meter.read().calls, 1U);
+  EXPECT_EQ(base, subject.data());
+  EXPECT_EQ(size, subject.size());
+  EXPECT_EQ(opal_cuda.get_address_range(kNoDevice, base, nullptr, &size), OPAL_ERR_BAD_PARAM);
+}
+
+TEST_F(OpalCuda, GivesTheDriversIdAndMakesBlockingCopiesComplete) {
+  constexpr int kSyncMemops = 6;
+  constexpr int kBufferId = 7;
+  uint64_t id = 0;
+  for (const Memory memory : {Memory::device, Memory::virtual_device}) {
+    const Buffer subject(Vendor::cuda, memory);
+    uint64_t drivers_id = 0;
+    int is_synchronous = 0;
+    ASSERT_EQ(opal_cuda.get_buffer_id(kNoDevice, subject.data(), &id), OPAL_SUCCESS);
+    cuda.check("cuPointerGetAttribute", &drivers_id, kBufferId, subject.data());
+    cuda.check("cuPointerGetAttribute", &is_synchronous, kSyncMemops, subject.data());
+    EXPECT_EQ(id, drivers_id);
+    EXPECT_EQ(is_synchronous != 0, memory == Memory::device);
+  }
+  EXPECT_EQ(opal_cuda.get_buffer_id(kNoDevice, unproven_host(), &id), OPAL_ERROR);
+  EXPECT_EQ(opal_cuda.get_buffer_id(kNoDevice, &id, nullptr), OPAL_ERR_BAD_PARAM);
+}
+
+}  // namespace
+}  // namespace ptrkind::testing
