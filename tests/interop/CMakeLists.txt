@@ -35,7 +35,7 @@ ptrkind_add_adapter_test(mpich-cuda mpich_cuda_test.cpp ADAPTERS cuda_attributes
 ptrkind_add_adapter_test(mpich-hip-ze mpich_hip_ze_test.cpp
   ADAPTERS hip_attributes ze_properties mpich_hip mpich_ze
   FOLDERS ${PTRKIND_INTEROP_HIP} ${PTRKIND_INTEROP_ZE} NEEDS "HIP's and Level Zero's headers")
-ptrkind_add_adapter_test(mpl mpl_test.cpp
+ptrkind_add_adapter_test(mpl "mpl_test.cpp;mpl_messages_test.cpp"
   FOLDERS ${PTRKIND_INTEROP_CUDA} ${PTRKIND_INTEROP_HIP} ${PTRKIND_INTEROP_ZE}
   NEEDS "the headers of the CUDA Toolkit, HIP and Level Zero")
 ptrkind_add_adapter_test(opal "opal_test.cpp;opal_side.c" FOLDERS ${PTRKIND_INTEROP_CUDA}

@@ -1,20 +1,21 @@
 /* Declares what the adapters expect of mpl.h, which MPICH does not install. Built once for each
- * vendor; the functions are declared static so that the three can share a program. */
+ * vendor; the functions are declared static so that the three can share a program. As in MPICH 4.3
+ * and 5.0, there is no MPL_gpu_buffer_id_t; `buffer_id` is what later versions define it as. */
 #include "mpl_side.h"
 
 #include <string.h>
 
 #if defined(SIDE_CUDA)
 #include <cuda_runtime_api.h>
-typedef unsigned long long MPL_gpu_buffer_id_t;
+typedef unsigned long long buffer_id;
 typedef struct cudaPointerAttributes vendor_struct;
 #elif defined(SIDE_HIP)
 #include <hip/hip_runtime_api.h>
-typedef uint32_t MPL_gpu_buffer_id_t;
+typedef uint32_t buffer_id;
 typedef hipPointerAttribute_t vendor_struct;
 #else
 #include <level_zero/ze_api.h>
-typedef uint64_t MPL_gpu_buffer_id_t;
+typedef uint64_t buffer_id;
 typedef struct {
   ze_memory_allocation_properties_t prop;
   ze_device_handle_t device;
@@ -44,22 +45,26 @@ typedef struct {
 } MPL_pointer_attr_t;
 
 static int MPL_gpu_query_pointer_attr(const void *ptr, MPL_pointer_attr_t *attr);
-static MPL_gpu_buffer_id_t MPL_gpu_get_buffer_id(void *ptr);
+static buffer_id MPL_gpu_get_buffer_id(void *ptr);
 
 #if defined(SIDE_CUDA)
 static int MPL_gpu_get_buffer_bounds(const void *ptr, void **pbase, uintptr_t *len);
 #include <ptrkind/interop/mpl_cuda.h>
 #define IS_DEVICE(filled) ((filled).type == cudaMemoryTypeDevice)
+#define IS_PLAIN(filled) ((filled).type == cudaMemoryTypeUnregistered)
 #elif defined(SIDE_HIP)
 #include <ptrkind/interop/mpl_hip.h>
 #if HIP_VERSION_MAJOR >= 6
 #define IS_DEVICE(filled) ((filled).type == hipMemoryTypeDevice)
+#define IS_PLAIN(filled) ((filled).type == hipMemoryTypeUnregistered)
 #else
 #define IS_DEVICE(filled) ((filled).memoryType == hipMemoryTypeDevice)
+#define IS_PLAIN(filled) false
 #endif
 #else
 #include <ptrkind/interop/mpl_ze.h>
 #define IS_DEVICE(filled) ((filled).prop.type == ZE_MEMORY_TYPE_DEVICE)
+#define IS_PLAIN(filled) ((filled).prop.type == ZE_MEMORY_TYPE_UNKNOWN)
 #endif
 
 static intptr_t number_of(vendor_device device) {
@@ -74,6 +79,7 @@ static mpl_answer query(const void *ptr) {
   answer.type = (int)attr.type;
   answer.device = number_of(attr.device);
   answer.struct_is_device = IS_DEVICE(attr.device_attr);
+  answer.struct_is_plain = IS_PLAIN(attr.device_attr);
   answer.struct_device = number_of(attr.device_attr.device);
   return answer;
 }

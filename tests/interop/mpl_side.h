@@ -11,6 +11,7 @@ typedef struct mpl_answer {
   int type;               /* MPL's number */
   intptr_t device;        /* an ordinal or a handle; -1 for MPL's invalid device */
   bool struct_is_device;  /* what the datatype engine reads in the vendor's struct */
+  bool struct_is_plain;   /* the engine would stage it; never on HIP 5, which has no such type */
   intptr_t struct_device; /* negative for none */
 } mpl_answer;
 

@@ -3,33 +3,19 @@
 
 #include <ptrkind/interop/mpich.h>
 #include <ptrkind/ptrkind.hpp>
-#include <ptrkind/testing/emulation.hpp>
-#include <ptrkind/testing/fixture.hpp>
 
-#include "interop/mpl_side.h"
+#include "interop/mpl_fixture.hpp"
 
 namespace {
 
 using namespace ptrkind::testing;
 
-class Mpl : public VendorTest {
+class Mpl : public MplTest {
  protected:
-  static const mpl_side &mpl() {
-    if (vendor() == Vendor::cuda) return mpl_cuda_side;
-    return vendor() == Vendor::ze ? mpl_ze_side : mpl_hip_side;
-  }
-
-  static intptr_t mpl_device(int device) {
-    return vendor() == Vendor::ze ? reinterpret_cast<intptr_t>(driver().device_handle(device))
-                                  : device;
-  }
-
-  static uint64_t driver_calls() {
-    const bool has_hsa = backend() == PTRKIND_BACKEND_HIP;
-    return counters(vendor()).calls + (has_hsa ? counters(Vendor::hsa).calls : 0);
-  }
-
   static Vendor another_vendor() { return vendor() == Vendor::cuda ? Vendor::ze : Vendor::cuda; }
+
+  // On HIP, memory that was pinned before the watch began may read as plain.
+  static void start_as_mpi_init_does() { expect_host(buffer(Memory::mapped).data()); }
 
   static void expect_host(const void *ptr) {
     const mpl_answer answer = mpl().query(ptr);
@@ -66,15 +52,29 @@ TEST_P(Mpl, NamesTheDeviceInBothPlaces) {
   }
 }
 
-// On Level Zero MPICH must keep both away from XPMEM. Elsewhere they may read as plain.
+// On Level Zero MPICH must keep both away from XPMEM. The second answer is a kept one.
 TEST_P(Mpl, LeavesPinnedAndManagedMemoryToTheCpu) {
+  start_as_mpi_init_does();
   for (const auto &[memory, type] : {std::pair{Memory::pinned, PTRKIND_MPL_REGISTERED_HOST},
                                      std::pair{Memory::managed, PTRKIND_MPL_MANAGED}}) {
-    const mpl_answer answer = mpl().query(buffer(memory).at(64));
-    EXPECT_TRUE(answer.succeeded && !answer.struct_is_device);
-    if (vendor() == Vendor::ze || answer.type != PTRKIND_MPL_UNREGISTERED_HOST) {
+    const Buffer subject = buffer(memory);
+    for (const size_t offset : {64U, 128U}) {
+      const mpl_answer answer = mpl().query(subject.at(offset));
+      EXPECT_TRUE(answer.succeeded && !answer.struct_is_device && !answer.struct_is_plain);
       EXPECT_EQ(answer.type, type);
     }
+  }
+}
+
+// MPICH opens a peer's memory on this device, or else on device 0, which the rank may not be using.
+TEST_P(Mpl, NamesTheDeviceOfPinnedAndManagedMemory) {
+  PTRKIND_IN_FRESH_PROCESS();  // an earlier case's device may be kept for the same address
+  start_as_mpi_init_does();
+  const Buffer managed = buffer(Memory::managed, 4096, 1);
+  const Buffer pinned = buffer(Memory::pinned, 4096, 1);
+  for (int round = 0; round < 3; ++round) {
+    EXPECT_EQ(mpl().query(managed.data()).device, mpl_device(1));
+    EXPECT_EQ(mpl().query(pinned.data()).device, vendor() == Vendor::ze ? -1 : 1);
   }
 }
 

@@ -7,6 +7,27 @@
 #endif
 
 #include <ptrkind/interop/mpich.h>
+#include <ptrkind/learn.h>
+
+/* MPICH asks nine times for a message, and compiles MPL with no -O unless CFLAGS has one. So each
+ * header answers ordinary memory in a few lines that are always inlined, and keeps the rest apart.
+ */
+#define PTRKIND_DETAIL_MPL_SLOW_PATH static __attribute__((noinline))
+
+/* The first query to come here starts the watch, unless PTRKIND_MPL_NO_WATCH leaves that to MPICH.
+ * Without it, the answers cost more. A failure gives kind unknown, which is refused. */
+static inline ptrkind_attr ptrkind_detail_mpl_query(const void *ptr) {
+  ptrkind_attr answer;
+#ifndef PTRKIND_MPL_NO_WATCH
+  static bool has_started;
+  if (!__atomic_load_n(&has_started, __ATOMIC_RELAXED) &&
+      !__atomic_exchange_n(&has_started, true, __ATOMIC_RELAXED)) {
+    ptrkind_watch();
+  }
+#endif
+  ptrkind_query_coarse(ptr, &answer);
+  return answer;
+}
 
 /* MPICH often ignores a query's status, and calls memcpy on any type but DEV. So a refusal, like a
  * failure, is DEV. */
@@ -21,15 +42,12 @@ static inline int ptrkind_detail_mpl_status(ptrkind_status status) {
 }
 
 /* MPICH's registration cache takes equal ids for the same allocation. Drivers count up from 1, so
- * memory with no id, or with one too wide for HIP's 32 bits, gets a new one counted from the top.
- */
-MPL_gpu_buffer_id_t MPL_gpu_get_buffer_id(void *ptr) {
-  static MPL_gpu_buffer_id_t last_made_up;
+ * memory with no id, or with one above `largest`, gets a new one counted down from there. */
+static inline uint64_t ptrkind_detail_mpl_id(const void *ptr, uint64_t largest) {
+  static uint64_t made_up;
   uint64_t id = 0;
-  if (ptrkind_mpl_buffer_id(ptr, &id) == PTRKIND_OK && id == (MPL_gpu_buffer_id_t)id) {
-    return (MPL_gpu_buffer_id_t)id;
-  }
-  return __atomic_sub_fetch(&last_made_up, 1, __ATOMIC_RELAXED);
+  if (ptrkind_mpl_buffer_id(ptr, &id) == PTRKIND_OK && id <= largest) return id;
+  return largest - __atomic_fetch_add(&made_up, 1, __ATOMIC_RELAXED);
 }
 
 #endif

@@ -41,6 +41,23 @@ PTRKIND_INLINE ptrkind_status ptrkind_mpl_buffer_bounds(const void *ptr, void **
   return status == PTRKIND_OK && allocation.size == 0 ? PTRKIND_ERROR_UNSUPPORTED : status;
 }
 
+/* The bounds to make an IPC handle of. UNSUPPORTED also where the vendor's IpcGetMemHandle is known
+ * to refuse the memory, as it does CUDA's pools and virtual memory: send that by copying. */
+PTRKIND_INLINE ptrkind_status ptrkind_mpl_ipc_bounds(const void *ptr, void **base,
+                                                     uintptr_t *length) {
+  ptrkind_allocation allocation;
+  const ptrkind_status status = ptrkind_query_allocation(ptr, &allocation);
+  /* Where the driver does not say, only virtual memory is ruled out. */
+  const unsigned ways = allocation.origin == PTRKIND_ORIGIN_VIRTUAL
+                            ? PTRKIND_IPC_HANDLE
+                            : PTRKIND_IPC_HANDLE | PTRKIND_IPC_UNKNOWN;
+  if (base != PTRKIND_NULL) *base = allocation.base;
+  if (length != PTRKIND_NULL) *length = allocation.size;
+  if (base == PTRKIND_NULL || length == PTRKIND_NULL) return PTRKIND_ERROR_INVALID_ARGUMENT;
+  if (status != PTRKIND_OK) return status;
+  return allocation.size == 0 || (allocation.ipc & ways) == 0 ? PTRKIND_ERROR_UNSUPPORTED : status;
+}
+
 /* UNSUPPORTED for memory with no id; `out` must then not be compared. It loses how much an equal
  * id proves: ptrkind_same_allocation is the better test. */
 PTRKIND_INLINE ptrkind_status ptrkind_mpl_buffer_id(const void *ptr, uint64_t *out) {

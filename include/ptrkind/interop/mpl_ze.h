@@ -2,7 +2,7 @@
  * Include it in one C file, after mpl.h, in place of those two.
  *
  * The id would cost every query more driver calls, and MPICH needs it only to make an IPC handle.
- * So device_attr.prop.id is 0, and MPL_ze_ipc_handle_create must call MPL_gpu_get_buffer_id. */
+ * So device_attr.prop.id is 0, and wherever MPICH reads it, it must call MPL_gpu_get_buffer_id. */
 #ifndef PTRKIND_INTEROP_MPL_ZE_H
 #define PTRKIND_INTEROP_MPL_ZE_H
 
@@ -24,10 +24,11 @@ static inline void *ptrkind_detail_ze_handle(ptrkind_attr attr) {
   return device.device_handle;
 }
 
-int MPL_gpu_query_pointer_attr(const void *ptr, MPL_pointer_attr_t *attr) {
+PTRKIND_DETAIL_MPL_SLOW_PATH int ptrkind_detail_mpl_fill(const void *ptr,
+                                                         MPL_pointer_attr_t *attr) {
   ptrkind_allocation answer;
   ptrkind_status status = PTRKIND_OK;
-  ptrkind_query_coarse(ptr, &answer.attr); /* a failure gives kind unknown, which is refused */
+  answer.attr = ptrkind_detail_mpl_query(ptr);
   answer.id = 0;
   answer.device_handle = ptrkind_detail_ze_handle(answer.attr);
   status = ptrkind_to_ze_properties(&answer, &attr->device_attr.prop, &attr->device_attr.device);
@@ -35,5 +36,18 @@ int MPL_gpu_query_pointer_attr(const void *ptr, MPL_pointer_attr_t *attr) {
   attr->device = attr->device_attr.device;
   return ptrkind_detail_mpl_status(status);
 }
+
+int MPL_gpu_query_pointer_attr(const void *ptr, MPL_pointer_attr_t *attr) {
+  static const MPL_pointer_attr_t plain = {
+      .type = MPL_GPU_POINTER_UNREGISTERED_HOST,
+      .device_attr.prop.stype = ZE_STRUCTURE_TYPE_MEMORY_ALLOCATION_PROPERTIES};
+  if (!ptrkind_detail_surely_cpu(ptr)) return ptrkind_detail_mpl_fill(ptr, attr);
+  *attr = plain;
+  return MPL_SUCCESS;
+}
+
+/* MPICH 4.3 and 5.0 declare neither this function nor its type, MPL_gpu_buffer_id_t. */
+uint64_t MPL_gpu_get_buffer_id(void *ptr);
+uint64_t MPL_gpu_get_buffer_id(void *ptr) { return ptrkind_detail_mpl_id(ptr, UINT64_MAX); }
 
 #endif
