@@ -32,6 +32,8 @@ if(NOT PROJECT_IS_TOP_LEVEL)
 endif()
 install(FILES LICENSE CHANGELOG.md TYPE DOC COMPONENT runtime)
 install(DIRECTORY include/ptrkind TYPE INCLUDE COMPONENT development PATTERN testing EXCLUDE)
+install(DIRECTORY ${PTRKIND_SINGLE_DIR} DESTINATION ${CMAKE_INSTALL_DATADIR}/ptrkind
+  COMPONENT development)
 ptrkind_install_pkg_config(ptrkind development)
 ptrkind_install_pkg_config(ptrkind-transfer development)
 

@@ -8,6 +8,7 @@ endif()
 target_compile_definitions(ptrkind PRIVATE
   ${PTRKIND_VENDOR_DEFINITIONS} PTRKIND_READ_LOADER_DATA=$<BOOL:${PTRKIND_READ_LOADER_DATA}>)
 
+add_subdirectory(single)
 add_subdirectory(transfer)
 
 if(PTRKIND_BUILD_TOOLS)

@@ -28,3 +28,6 @@ endif()
 add_subdirectory(learn)
 add_subdirectory(emulator)
 add_subdirectory(stacks)
+if(PTRKIND_TEST_EXTERNAL AND NOT CMAKE_CROSSCOMPILING)
+  add_subdirectory(single)  # links the core's tests again, so it comes after them
+endif()

@@ -6,8 +6,8 @@
 
 namespace ptrkind::hip {
 
-// The agent that HSA names as an allocation's owner.
-struct Owner {
+// The agent that HSA names as an allocation's owner. Clang 14 calls libatomic unless it is aligned.
+struct alignas(2) Owner {
   enum Type : uint8_t { none, cpu, gpu } type = none;
   bool shares_memory_with_cpu = false;
 };

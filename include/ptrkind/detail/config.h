@@ -10,9 +10,15 @@
 #define PTRKIND_VERSION_MINOR 2
 #define PTRKIND_VERSION_PATCH 0
 
-/* A static archive exports nothing, so that two copies in one process stay apart. */
-#ifdef PTRKIND_BUILDING_STATIC
-#define PTRKIND_DATA extern
+/* The single file and a static archive export nothing, so that two copies in a process stay apart.
+ */
+#ifdef PTRKIND_SINGLE_FILE
+#define PTRKIND_DETAIL_HIDDEN __attribute__((visibility("hidden")))
+#else
+#define PTRKIND_DETAIL_HIDDEN
+#endif
+#if defined(PTRKIND_SINGLE_FILE) || defined(PTRKIND_BUILDING_STATIC)
+#define PTRKIND_DATA extern PTRKIND_DETAIL_HIDDEN
 #else
 #define PTRKIND_DATA extern __attribute__((visibility("default")))
 #endif
@@ -24,8 +30,10 @@
 #define PTRKIND_API PTRKIND_DATA __attribute__((noplt))
 #endif
 
-/* glibc's other models call malloc at a thread's first access, which a malloc hook cannot bear. */
-#ifdef __GLIBC__
+/* glibc's other models can call malloc at a thread's first access, which a malloc hook cannot bear.
+ * But this one makes dlopen fail for a plugin that has a few KiB of thread-local data, so the
+ * single file uses it only on request. */
+#if defined(__GLIBC__) && (!defined(PTRKIND_SINGLE_FILE) || defined(PTRKIND_STATIC_TLS))
 #define PTRKIND_DETAIL_PER_THREAD __thread __attribute__((tls_model("initial-exec")))
 #else
 #define PTRKIND_DETAIL_PER_THREAD __thread
@@ -34,9 +42,9 @@
 #ifdef __cplusplus
 #define PTRKIND_BEGIN_C extern "C" {
 #define PTRKIND_END_C }
-#define PTRKIND_PURE constexpr
-#define PTRKIND_INLINE inline
-#define PTRKIND_FAST inline __attribute__((always_inline))
+#define PTRKIND_PURE PTRKIND_DETAIL_HIDDEN constexpr
+#define PTRKIND_INLINE PTRKIND_DETAIL_HIDDEN inline
+#define PTRKIND_FAST PTRKIND_DETAIL_HIDDEN inline __attribute__((always_inline))
 #define PTRKIND_ENUM(name) typedef enum name : int
 #define PTRKIND_BYTE_ENUM(name) typedef enum name : uint8_t
 #define PTRKIND_CAST(type, value) static_cast<type>(value)

@@ -114,7 +114,7 @@ bool ends_with_an_event(const Plot &plot, const ptrkind_allocation &facts) {
 }
 
 int32_t count_devices(const Lesson &lesson, uint32_t runtime) {
-  static std::atomic<int32_t> counts[PTRKIND_MAX_RUNTIMES + 1];
+  static std::atomic<int32_t> counts[PTRKIND_MAX_RUNTIMES + 1] = {};
   if (counts[runtime] != 0) return counts[runtime];
   find_runtime(lesson.roster, kAllVendors, [&](const Slot &slot) {
     if (number_of(slot) != runtime) return false;

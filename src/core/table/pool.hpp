@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "os/base.hpp"
 #include "table/lookup.hpp"
@@ -13,8 +14,14 @@ namespace ptrkind::table {
 
 inline void store(Word &word, uintptr_t value) { word.store(value, std::memory_order_release); }
 
-// A hook on libc's mmap could wait for a thread that is waiting for the writers' lock.
+// The first few MiB are static data, so that they go when a plugin that holds ptrkind is unloaded.
+// The rest bypasses libc, since a hook on mmap could wait for a thread that wants the writers'
+// lock.
 inline void *map_zeros(size_t size) {
+  alignas(4096) static char reserve[size_t{4} << 20];
+  static size_t used = 0;
+  size = (size + 4095) & ~size_t{4095};
+  if (size <= sizeof reserve - used) return reserve + std::exchange(used, used + size);
   const os::KeepErrno keep_errno;
   const long address = syscall(SYS_mmap, 0L, size, long{PROT_READ | PROT_WRITE},
                                long{MAP_PRIVATE | MAP_ANONYMOUS}, -1L, 0L);
