@@ -237,6 +237,7 @@ class MplRegistration : public ::testing::TestWithParam<Memory> {
   // Whether the engine stages a copy that comes after some host messages.
   bool stages(bool is_to_device) {
     for (int i = 0; i < 3; ++i) mpl_cuda_side.query(host_.data());
+    mpl_cuda_side.query(&is_to_device);
     if (!is_to_device) mpl_cuda_side.query(device_.data());
     const bool is_plain = mpl_cuda_side.query(host_.data()).struct_is_plain;
     if (is_to_device) mpl_cuda_side.query(device_.data());

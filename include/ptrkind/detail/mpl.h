@@ -25,7 +25,7 @@ static inline ptrkind_attr ptrkind_detail_mpl_query(const void *ptr) {
     ptrkind_watch();
   }
 #endif
-  ptrkind_query_coarse(ptr, &answer);
+  (ptrkind_query_coarse)(ptr, &answer); /* the function: the caller has tried the inline steps */
   return answer;
 }
 
