@@ -1,4 +1,4 @@
-# gnuplot -c benchmarks/chart.gnuplot build/benchmark/benchmarks/tracked.csv docs/tracked.svg
+# gnuplot -c benchmarks/chart.gnuplot build/benchmark/benchmarks/tracked.csv build/tracked.svg
 set terminal svg size 720,400 font "sans-serif,13" background "white" noenhanced
 set output ARG2
 set datafile separator ","

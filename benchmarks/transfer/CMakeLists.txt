@@ -1,9 +1,7 @@
 add_executable(copy_benchmark copy_benchmark.cpp)
 ptrkind_configure_target(copy_benchmark)
 target_link_libraries(copy_benchmark PRIVATE
-  ptrkind::transfer ptrkind::testing benchmark::benchmark_main ${CMAKE_DL_LIBS} -Wl,--no-as-needed
-  ${PTRKIND_PEERS_PREFIX}/lib/libucs.so ${PTRKIND_PEERS_PREFIX}/lib/libucm.so)
-target_include_directories(copy_benchmark SYSTEM PRIVATE ${PTRKIND_PEERS_PREFIX}/include)
+  ptrkind::transfer ptrkind::testing benchmark::benchmark_main)
 
 add_executable(gpu_copy_benchmark gpu_copy_benchmark.cpp)
 ptrkind_configure_target(gpu_copy_benchmark)

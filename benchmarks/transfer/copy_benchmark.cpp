@@ -10,7 +10,7 @@
 #include <set>
 #include <vector>
 
-#include <ptrkind/interop/ucm.h>
+#include <ptrkind/ptrkind.h>
 #include <ptrkind/testing/buffer.hpp>
 #include <ptrkind/testing/emulation.hpp>
 #include <ptrkind/transfer.hpp>
@@ -95,7 +95,7 @@ double median(std::vector<double> values) {
 
 // Short batches take turns, so that a change in the machine's speed hits both alike.
 void paired_under_the_watch(benchmark::State &state) {
-  if (ptrkind_ucm_watch() != PTRKIND_OK) return state.SkipWithError("UCM cannot watch");
+  if (ptrkind_watch() != PTRKIND_OK) return state.SkipWithError("the watch did not start");
   const auto size = static_cast<size_t>(state.range(0));
   const Buffer &buffers = buffers_for(state.range(1) != 0);
   void *src = buffers.data();
@@ -118,7 +118,7 @@ void paired_under_the_watch(benchmark::State &state) {
     added.push_back(ours - bare.back());
   }
   if (meter.read().calls != 0) state.SkipWithError("a driver was asked");
-  ptrkind_ucm_unwatch();
+  ptrkind_unwatch();
   state.counters["memcpy_ns"] = median(bare);
   state.counters["added_ns"] = median(added);
   state.counters["added_percent"] = 100 * median(added) / median(bare);
