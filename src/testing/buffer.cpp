@@ -58,7 +58,44 @@ Truth truth_of(Vendor vendor, const detail::Block &block) {
   return {attr, imported ? PTRKIND_ORIGIN_IMPORTED : facts.origin, block.data, block.size};
 }
 
+// On ROCm 7.2 a pool is made of mappings of 32 MiB. Only HIP can tell a block of one from such a
+// mapping, and it cannot always be asked.
+bool may_look_like_a_pool_chunk(const Truth &truth, MemoryCase memory_case) {
+  if (memory_case.memory == Memory::device_pool) return memory_case.vendor == Vendor::hip7;
+  return truth.attr.backend == PTRKIND_BACKEND_HIP && truth.origin == PTRKIND_ORIGIN_VIRTUAL &&
+         truth.size == std::size_t{32} << 20;
+}
+
+// The cases of docs/semantics.md in which a driver does not tell the origin.
+bool may_hide_origin(const Truth &truth, Memory memory, const ptrkind_allocation &answer) {
+  const bool is_device = truth.attr.kind == PTRKIND_KIND_DEVICE;
+  switch (truth.attr.backend) {
+    case PTRKIND_BACKEND_CUDA:
+      return is_device && (answer.ipc & PTRKIND_IPC_UNKNOWN) != 0 &&
+             (truth.origin == PTRKIND_ORIGIN_PLAIN || truth.origin == PTRKIND_ORIGIN_IMPORTED);
+    case PTRKIND_BACKEND_HIP:
+      return is_device &&
+             (truth.origin == PTRKIND_ORIGIN_PLAIN || truth.origin == PTRKIND_ORIGIN_POOL);
+    case PTRKIND_BACKEND_ZE:
+      // Intel's driver calls the pages that it has wrapped its own. Another vendor's, which is
+      // asked through the application's context, does not mark opened memory.
+      return truth.origin == PTRKIND_ORIGIN_PLAIN || memory == Memory::registered ||
+             (memory == Memory::ipc_opened && answer.context != nullptr);
+    default: return false;
+  }
+}
+
+// An older CUDA driver tells the bounds of a mapping only to a thread that has a context.
+bool may_hide_bounds(const Truth &truth) {
+  constexpr int kMappingSize = 18;
+  std::size_t size = 0;
+  return truth.attr.backend == PTRKIND_BACKEND_CUDA && truth.origin == PTRKIND_ORIGIN_VIRTUAL &&
+         Driver::load(Vendor::cuda)
+                 .call("cuPointerGetAttribute", &size, kMappingSize, truth.base) != 0;
+}
+
 bool bounds_agree(const Truth &truth, Memory memory, const ptrkind_allocation &answer) {
+  if (truth.size == 0) return answer.size == 0;
   if (memory == Memory::device_symbol || memory == Memory::managed_symbol ||
       ptrkind_bounds_may_be_a_pools(&answer)) {
     // A driver may keep all of a module's variables in one allocation, or open a whole pool.
@@ -137,14 +174,18 @@ std::string Buffer::mismatch(ptrkind_attr answer) const {
 }
 
 std::string Buffer::mismatch(const ptrkind_allocation &answer) const {
+  const bool may_say_nothing = may_look_like_a_pool_chunk(truth_, case_);
+  const bool origin_agrees = answer.origin == truth_.origin ||
+                             (answer.origin == PTRKIND_ORIGIN_UNKNOWN &&
+                              (may_say_nothing || may_hide_origin(truth_, case_.memory, answer)));
   std::ostringstream text;
   if (const std::string of_attr = mismatch(answer.attr); !of_attr.empty()) {
     text << of_attr;
-  } else if (answer.origin != PTRKIND_ORIGIN_UNKNOWN && truth_.origin != PTRKIND_ORIGIN_UNKNOWN &&
-             answer.origin != truth_.origin) {
+  } else if (!origin_agrees) {
     text << "expected origin " << ptrkind_origin_name(truth_.origin) << ", got "
          << ptrkind_origin_name(answer.origin);
-  } else if (answer.size != 0 && !bounds_agree(truth_, case_.memory, answer)) {
+  } else if (!bounds_agree(truth_, case_.memory, answer) &&
+             !(answer.size == 0 && (may_say_nothing || may_hide_bounds(truth_)))) {
     text << "expected " << truth_.size << " bytes at " << truth_.base << ", got " << answer.size
          << " at " << answer.base;
   }

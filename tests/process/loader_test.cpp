@@ -15,12 +15,11 @@ namespace {
 
 TEST(NoRuntime, IsAnsweredInlineUntilTheNextLoad) {
   expect_plain_host(unproven_host());
-  if (!PTRKIND_READ_LOADER_DATA) return;
-  EXPECT_TRUE(ptrkind_detail_all_host()) << "glibc's load counter was not found";
+  EXPECT_EQ(ptrkind_detail_all_host(), PTRKIND_READ_LOADER_DATA) << "from glibc's load counter";
   open_library(PLUGIN);
   EXPECT_FALSE(ptrkind_detail_all_host());
   expect_plain_host(unproven_host());
-  EXPECT_TRUE(ptrkind_detail_all_host());
+  EXPECT_EQ(ptrkind_detail_all_host(), PTRKIND_READ_LOADER_DATA);
 }
 
 TEST(LateRuntime, IsNoticedByEachInlineQuery) {

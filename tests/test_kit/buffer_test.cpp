@@ -143,7 +143,7 @@ TEST(Buffer, NamesEachDepartureFromTheTruth) {
   const Buffer buffer(Vendor::cuda, Memory::device_pool, 1000, 1);
   ptrkind_allocation right{};
   right.attr = ptrkind_attr_make(PTRKIND_KIND_DEVICE, PTRKIND_BACKEND_CUDA, 1);
-  EXPECT_EQ(buffer.mismatch(right), "");
+  EXPECT_EQ(buffer.mismatch(right.attr), "");
   right.base = buffer.data();
   right.size = 1024;
   right.origin = PTRKIND_ORIGIN_POOL;
@@ -166,6 +166,28 @@ TEST(Buffer, NamesEachDepartureFromTheTruth) {
   EXPECT_THAT(with([](auto &a) { a.size = 999; }), HasSubstr("got 999 at"));
   EXPECT_THAT(with([](auto &a) { a.size = 1001; }), HasSubstr("got 1001 at"));
   EXPECT_THAT(with([](auto &a) { a.base = nullptr; }), HasSubstr("expected 1000 bytes at"));
+  EXPECT_THAT(with([](auto &a) { a.size = 0; }), HasSubstr("got 0 at"));
+  EXPECT_EQ(with([](auto &a) { a.origin = PTRKIND_ORIGIN_UNKNOWN; }),
+            "expected origin pool, got unknown");
+}
+
+TEST(Buffer, ExcusesAnUnknownOriginOnlyWhereTheDriverHidesIt) {
+  const auto is_excused = [](Vendor vendor, Memory memory) {
+    const Buffer buffer(vendor, memory);
+    ptrkind_allocation answer{};
+    answer.attr = buffer.truth().attr;
+    answer.base = buffer.truth().base;
+    answer.size = buffer.truth().size;
+    return buffer.mismatch(answer).empty();
+  };
+  EXPECT_FALSE(is_excused(Vendor::cuda, Memory::device));
+  EXPECT_TRUE(is_excused(Vendor::hip7, Memory::device));
+  EXPECT_FALSE(is_excused(Vendor::hip7, Memory::pinned));
+  EXPECT_TRUE(is_excused(Vendor::ze, Memory::device));
+  for (const Vendor vendor : gpu_vendors()) {
+    EXPECT_FALSE(is_excused(vendor, Memory::virtual_device)) << name_of(vendor);
+    EXPECT_FALSE(is_excused(vendor, Memory::ipc_opened)) << name_of(vendor);
+  }
 }
 
 TEST(CpuCanRead, TellsWithoutCrashing) {

@@ -37,8 +37,8 @@ class Exit : public SubjectTest {
     for (const Memory memory : {Memory::mapped, Memory::device, Memory::pinned}) {
       buffers->push_back(buffer(memory));
     }
-    if (auto mapping = try_buffer(Memory::virtual_device, 2 * kMiB)) {
-      buffers->push_back(std::move(*mapping));
+    if (has(vendor(), Memory::virtual_device)) {
+      buffers->push_back(buffer(Memory::virtual_device, 2 * kMiB));
     }
     if (asks_early) allocation_at((*buffers)[2].data());
   }

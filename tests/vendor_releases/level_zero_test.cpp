@@ -29,10 +29,32 @@ TEST_P(LevelZero, MarksTheBoundsOfOpenedMemoryAsPerhapsAPools) {
   EXPECT_EQ(of_opened.ipc, 0);
 }
 
-TEST_P(LevelZero, AWrapperThatTheDriverKeptDoesNotMakeAMappingAccessible) {
-  PTRKIND_IN_FRESH_PROCESS();                        // The wrapper would spoil later cases.
-  if (subject_source() == Source::emulated) return;  // Its addresses never come from mmap.
-  if (!try_buffer(Memory::registered)) return;
+TEST_P(LevelZero, LeavesItToTheApplicationToStartTheProfiler) {
+  PTRKIND_IN_FRESH_PROCESS();
+  setenv("ZET_ENABLE_PROGRAM_INSTRUMENTATION", "1", 1);
+  const auto &openings = *static_cast<int *>(dlsym(dlopen(PROFILER, RTLD_NOW), "openings"));
+  Driver::load(vendor(), subject_source()).check("zeInit", 1);
+  const int before = openings;
+  ptrkind_device_info info;
+  expect_plain_host(unproven_host());
+  EXPECT_EQ(backend_info(backend()).state, PTRKIND_STATE_ACTIVE);
+  EXPECT_OK(ptrkind_query_device(backend(), 0, &info));
+  EXPECT_EQ(openings, before);
+
+  const Buffer device = buffer(Memory::device);
+  EXPECT_EQ(openings, 1);
+  EXPECT_THAT(device, IsDevice(backend(), 0));
+  EXPECT_EQ(allocation_at(device.data()).device_handle, driver().device_handle(0));
+  EXPECT_EQ(backend_info(backend()).version_major, 1);
+}
+
+PTRKIND_INSTANTIATE_SUBJECTS(LevelZero, subjects({Vendor::ze}));
+
+// The emulator's addresses never come from mmap.
+using RealLevelZero = SubjectTest;
+
+TEST_P(RealLevelZero, AWrapperThatTheDriverKeptDoesNotMakeAMappingAccessible) {
+  PTRKIND_IN_FRESH_PROCESS();  // The wrapper would spoil later cases.
   constexpr size_t kSlot = Reservation::kSlot;
   constexpr uint64_t kSystemMemoryType = 0x20037;
   constexpr uint64_t kHostAllocationType = 0x16;
@@ -56,26 +78,8 @@ TEST_P(LevelZero, AWrapperThatTheDriverKeptDoesNotMakeAMappingAccessible) {
   EXPECT_FALSE(ptrkind_attr_is_cpu_accessible(coarse));
 }
 
-TEST_P(LevelZero, LeavesItToTheApplicationToStartTheProfiler) {
-  PTRKIND_IN_FRESH_PROCESS();
-  setenv("ZET_ENABLE_PROGRAM_INSTRUMENTATION", "1", 1);
-  const auto &openings = *static_cast<int *>(dlsym(dlopen(PROFILER, RTLD_NOW), "openings"));
-  Driver::load(vendor(), subject_source()).check("zeInit", 1);
-  const int before = openings;
-  ptrkind_device_info info;
-  expect_plain_host(unproven_host());
-  EXPECT_EQ(backend_info(backend()).state, PTRKIND_STATE_ACTIVE);
-  EXPECT_OK(ptrkind_query_device(backend(), 0, &info));
-  EXPECT_EQ(openings, before);
-
-  const Buffer device = buffer(Memory::device);
-  EXPECT_EQ(openings, 1);
-  EXPECT_THAT(device, IsDevice(backend(), 0));
-  EXPECT_EQ(allocation_at(device.data()).device_handle, driver().device_handle(0));
-  EXPECT_EQ(backend_info(backend()).version_major, 1);
-}
-
-PTRKIND_INSTANTIATE_SUBJECTS(LevelZero, subjects({Vendor::ze}));
+PTRKIND_INSTANTIATE_SUBJECTS(RealLevelZero, only_if(is_real(), having(Memory::registered,
+                                                                      subjects({Vendor::ze}))));
 
 }  // namespace
 }  // namespace ptrkind::testing

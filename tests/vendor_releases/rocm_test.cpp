@@ -42,50 +42,22 @@ TEST_P(Rocm, AMappingIsDeviceMemoryWithItsGpuAndBoundsWhoeverMadeIt) {
   const int last = last_device();
   for (const Vendor maker : {vendor(), Vendor::hsa}) {
     SCOPED_TRACE(name_of(maker));
-    std::optional<Buffer> mapping;
-    try {
-      mapping.emplace(maker, Memory::virtual_device, kSlot, last);
-    } catch (const Error &error) {
+    if (!has(maker, Memory::virtual_device)) {
       EXPECT_LT(release(), maker == Vendor::hsa ? 60 : 63);
-      if (not_checked_if(true, error.what())) continue;
+      EXPECT_THROW(Buffer(maker, Memory::virtual_device, kSlot, last), Error);
+      continue;
     }
+    const Buffer mapping(maker, Memory::virtual_device, kSlot, last);
     const auto expect_all = [&] {
-      expect_meaning(*mapping, meaning_of(mapping->memory_case()));
-      EXPECT_THAT(mapping->at(kSlot - 1), IsDevice(backend(), last));
-      EXPECT_EQ(allocation_at(mapping->data()).origin, PTRKIND_ORIGIN_VIRTUAL);
-      expect_bounds(mapping->at(kSlot / 2), mapping->data(), kSlot);
+      expect_meaning(mapping, meaning_of(mapping.memory_case()));
+      EXPECT_THAT(mapping.at(kSlot - 1), IsDevice(backend(), last));
+      EXPECT_EQ(allocation_at(mapping.data()).origin, PTRKIND_ORIGIN_VIRTUAL);
+      expect_bounds(mapping.at(kSlot / 2), mapping.data(), kSlot);
     };
     expect_all();
     const PendingError pending;
     expect_all();
   }
-}
-
-TEST_P(Rocm, NeighbouringMappingsKeepTheirOwnBoundsAndAHoleIsNotHost) {
-  if (not_checked_if(!try_buffer(Memory::virtual_device), "HIP maps nothing")) return;
-  if (not_checked_if(subject_source() == Source::real && release() < 63,
-                     "HIP grants no access to a part of a reservation")) {
-    return;
-  }
-  const int last = last_device();
-  Reservation reservation(vendor(), 4);
-  driver().check("hipSetDevice", last);
-  reservation.map(1, Reservation::device(last));
-  reservation.map(2, Reservation::device(last));
-  driver().check("hipSetDevice", 0);
-  const auto expect_all = [&] {
-    for (const size_t slot : {1U, 2U}) {
-      expect_bounds(reservation.slot(slot), reservation.slot(slot), kSlot);
-      expect_bounds(offset_by(reservation.slot(slot), kSlot - 1), reservation.slot(slot), kSlot);
-    }
-    expect_unknown(reservation.slot(0), PTRKIND_ERROR_UNCONFIRMED);
-    expect_unknown(reservation.slot(3), PTRKIND_ERROR_UNCONFIRMED);
-    EXPECT_OK(range_status(reservation.slot(1), 2 * kSlot));
-    EXPECT_EQ(range_status(reservation.slot(1), 2 * kSlot + 1), PTRKIND_ERROR_HOLE);
-  };
-  expect_all();
-  const PendingError pending;
-  expect_all();
 }
 
 TEST_P(Rocm, HsasOwnCallbackEndsWhatWasLearnt) {
@@ -128,59 +100,6 @@ TEST_P(Rocm, HsasOwnCallbacksAreTakenBack) {
   ASSERT_OK(ptrkind_unwatch());
 }
 
-TEST_P(Rocm, MemoryOfACapturedGraphIsNeverHost) {
-  if (subject_source() == Source::emulated) return;  // The emulators record no graph.
-  if (not_checked_if(release() < 63, "graphs allocate no mappings")) return;
-  Driver &hip = driver();
-  void *stream = nullptr;
-  void *graph = nullptr;
-  void *runnable = nullptr;
-  void *ptr = nullptr;
-  hip.check("hipStreamCreate", &stream);
-  hip.check("hipStreamBeginCapture", stream, 0);
-  hip.check("hipMallocAsync", &ptr, kMiB, stream);
-  hip.check("hipStreamEndCapture", stream, &graph);
-  EXPECT_FALSE(ptrkind_is_cpu_accessible(ptr));
-  hip.check("hipGraphInstantiate", &runnable, graph, nullptr, nullptr, 0);
-  hip.check("hipGraphLaunch", runnable, stream);
-  hip.check("hipStreamSynchronize", stream);
-  EXPECT_THAT(ptr, IsDevice(backend(), 0));
-  expect_bounds(offset_by(ptr, 100), ptr, kMiB);
-}
-
-TEST_P(Rocm, AMappingThatHipDoesNotKnowIsCopiedByHsaOrRefused) {
-  std::optional<Buffer> mapping;
-  try {
-    driver();
-    mapping.emplace(Vendor::hsa, Memory::virtual_device);
-  } catch (const Error &error) {
-    if (not_checked_if(true, error.what())) return;
-  }
-  constexpr int kMappingType = 6;
-  const bool hsa_knows_it = hsa_type_of(driver(), mapping->data()) == kMappingType;
-  if (not_checked_if(hsa_knows_it && subject_source() == Source::real, "copies need a GPU")) return;
-  char bytes[8] = {};
-  EXPECT_EQ(ptrkind_copy(bytes, mapping->data(), sizeof bytes),
-            hsa_knows_it ? PTRKIND_OK : PTRKIND_ERROR_UNSUPPORTED);
-  EXPECT_EQ(driver().call("hipGetLastError"), 0);
-}
-
-TEST_P(Rocm, IpcMemoryStaysMappedWhenAnotherDevicesThreadAsks) {
-  const std::optional<Buffer> opened = try_buffer(Memory::ipc_opened, kMiB, last_device());
-  if (!opened) return;
-  const int type = hsa_type_of(driver(), opened->data());
-  std::async(std::launch::async, [&] {
-    driver().check("hipSetDevice", 0);
-    const iovec block{nullptr, 8};
-    ptrkind_attr attr;
-    expect_bounds(opened->data(), opened->data(), kMiB);
-    EXPECT_OK(range_status(opened->data(), kMiB));
-    EXPECT_OK(ptrkind_query_blocks(opened->data(), &block, 1, nullptr, &attr));
-  }).get();
-  EXPECT_EQ(hsa_type_of(driver(), opened->data()), type);
-  EXPECT_THAT(*opened, IsClassifiedLike(*opened));
-}
-
 TEST_P(Rocm, ALargeBlockOfAPoolHasItsOwnBoundsFromEveryChunk) {
   const Buffer before = buffer(Memory::device_pool, 40000, last_device());
   const Buffer block = buffer(Memory::device_pool, 100 * kMiB, last_device());
@@ -194,9 +113,10 @@ TEST_P(Rocm, ALargeBlockOfAPoolHasItsOwnBoundsFromEveryChunk) {
     EXPECT_EQ(range_status(block.at(offset), block.size() - offset + 1), PTRKIND_ERROR_PAST_END);
     EXPECT_OK(ptrkind_copy(bytes, block.at(offset), sizeof bytes));
   }
-  if (release() < 72) return;
-  EXPECT_EQ(allocation_at(block.data()).origin, PTRKIND_ORIGIN_POOL);
-  EXPECT_EQ(allocation_at(block.data()).ipc, 0);
+  const bool shows_pools = release() >= 72;
+  EXPECT_EQ(allocation_at(block.data()).origin,
+            shows_pools ? PTRKIND_ORIGIN_POOL : PTRKIND_ORIGIN_UNKNOWN);
+  EXPECT_EQ(allocation_at(block.data()).ipc == 0, shows_pools);
 }
 
 TEST_P(Rocm, ABlockOfAPoolHasTrueBoundsOrNoneUntilHipIsSeenToRun) {
@@ -246,17 +166,6 @@ TEST_P(Rocm, NumbersGpusAsHipDidWhenItStarted) {
   std::async(std::launch::async, [&] { EXPECT_THAT(device, IsClassifiedLike(device)); }).get();
 }
 
-TEST_P(Rocm, NumbersGpusAsHipDidThoughItsVariableIsGoneAgain) {
-  PTRKIND_IN_FRESH_PROCESS();
-  const char *gpus = getenv("STAND_IN_GPUS");
-  if (not_checked_if(gpus != nullptr && *gpus == '1', "there is one GPU")) return;
-  setenv("HIP_VISIBLE_DEVICES", "1,0", 1);
-  const Buffer device = buffer(Memory::device);
-  unsetenv("HIP_VISIBLE_DEVICES");
-  EXPECT_THAT(device, IsDevice(backend(), 0));
-  EXPECT_EQ(allocation_at(device.data()).device_handle, driver().device_handle(0));
-}
-
 TEST_P(Rocm, GivesNoOrdinalRatherThanAGuess) {
   PTRKIND_IN_FRESH_PROCESS();
   const Buffer device = buffer(Memory::device, 256, last_device());
@@ -286,6 +195,110 @@ TEST_P(Rocm, LeavesAnIdleHipIdle) {
 }
 
 PTRKIND_INSTANTIATE_SUBJECTS(Rocm, hip_subjects());
+
+// Before 6.3, HIP grants no access to a part of a reservation, and its graphs map nothing.
+std::vector<Vendor> hip_that_maps_parts() {
+  return only_if(!runs_on("rocm-6.1"), having(Memory::virtual_device, hip_subjects()));
+}
+
+using HipMappings = Rocm;
+
+TEST_P(HipMappings, NeighbouringMappingsKeepTheirOwnBoundsAndAHoleIsNotHost) {
+  const int last = last_device();
+  Reservation reservation(vendor(), 4);
+  driver().check("hipSetDevice", last);
+  reservation.map(1, Reservation::device(last));
+  reservation.map(2, Reservation::device(last));
+  driver().check("hipSetDevice", 0);
+  const auto expect_all = [&] {
+    for (const size_t slot : {1U, 2U}) {
+      expect_bounds(reservation.slot(slot), reservation.slot(slot), kSlot);
+      expect_bounds(offset_by(reservation.slot(slot), kSlot - 1), reservation.slot(slot), kSlot);
+    }
+    expect_unknown(reservation.slot(0), PTRKIND_ERROR_UNCONFIRMED);
+    expect_unknown(reservation.slot(3), PTRKIND_ERROR_UNCONFIRMED);
+    EXPECT_OK(range_status(reservation.slot(1), 2 * kSlot));
+    EXPECT_EQ(range_status(reservation.slot(1), 2 * kSlot + 1), PTRKIND_ERROR_HOLE);
+  };
+  expect_all();
+  const PendingError pending;
+  expect_all();
+}
+
+PTRKIND_INSTANTIATE_SUBJECTS(HipMappings, hip_that_maps_parts());
+
+// The emulators record no graph.
+using RealHipGraphs = Rocm;
+
+TEST_P(RealHipGraphs, MemoryOfACapturedGraphIsNeverHost) {
+  Driver &hip = driver();
+  void *stream = nullptr;
+  void *graph = nullptr;
+  void *runnable = nullptr;
+  void *ptr = nullptr;
+  hip.check("hipStreamCreate", &stream);
+  hip.check("hipStreamBeginCapture", stream, 0);
+  hip.check("hipMallocAsync", &ptr, kMiB, stream);
+  hip.check("hipStreamEndCapture", stream, &graph);
+  EXPECT_FALSE(ptrkind_is_cpu_accessible(ptr));
+  hip.check("hipGraphInstantiate", &runnable, graph, nullptr, nullptr, 0);
+  hip.check("hipGraphLaunch", runnable, stream);
+  hip.check("hipStreamSynchronize", stream);
+  EXPECT_THAT(ptr, IsDevice(backend(), 0));
+  expect_bounds(offset_by(ptr, 100), ptr, kMiB);
+}
+
+PTRKIND_INSTANTIATE_SUBJECTS(RealHipGraphs, only_if(is_real(), hip_that_maps_parts()));
+
+// From 7.2 HSA makes the copy, which a stand-in cannot run.
+using HsaMappings = Rocm;
+
+TEST_P(HsaMappings, AMappingThatHipDoesNotKnowIsCopiedByHsaOrRefused) {
+  driver();
+  const Buffer mapping(Vendor::hsa, Memory::virtual_device);
+  constexpr int kMappingType = 6;
+  const bool hsa_knows_it = hsa_type_of(driver(), mapping.data()) == kMappingType;
+  char bytes[8] = {};
+  EXPECT_EQ(ptrkind_copy(bytes, mapping.data(), sizeof bytes),
+            hsa_knows_it ? PTRKIND_OK : PTRKIND_ERROR_UNSUPPORTED);
+  EXPECT_EQ(driver().call("hipGetLastError"), 0);
+}
+
+PTRKIND_INSTANTIATE_SUBJECTS(HsaMappings, only_if(has(Vendor::hsa, Memory::virtual_device) &&
+                                                      !(is_real() && runs_on("rocm-7.2")),
+                                                  hip_subjects()));
+
+using HipIpc = Rocm;
+
+TEST_P(HipIpc, IpcMemoryStaysMappedWhenAnotherDevicesThreadAsks) {
+  const Buffer opened = buffer(Memory::ipc_opened, kMiB, last_device());
+  const int type = hsa_type_of(driver(), opened.data());
+  std::async(std::launch::async, [&] {
+    driver().check("hipSetDevice", 0);
+    const iovec block{nullptr, 8};
+    ptrkind_attr attr;
+    expect_bounds(opened.data(), opened.data(), kMiB);
+    EXPECT_OK(range_status(opened.data(), kMiB));
+    EXPECT_OK(ptrkind_query_blocks(opened.data(), &block, 1, nullptr, &attr));
+  }).get();
+  EXPECT_EQ(hsa_type_of(driver(), opened.data()), type);
+  EXPECT_THAT(opened, IsClassifiedLike(opened));
+}
+
+PTRKIND_INSTANTIATE_SUBJECTS(HipIpc, having(Memory::ipc_opened, hip_subjects()));
+
+using TwoAmdGpus = Rocm;
+
+TEST_P(TwoAmdGpus, NumbersGpusAsHipDidThoughItsVariableIsGoneAgain) {
+  PTRKIND_IN_FRESH_PROCESS();
+  setenv("HIP_VISIBLE_DEVICES", "1,0", 1);
+  const Buffer device = buffer(Memory::device);
+  unsetenv("HIP_VISIBLE_DEVICES");
+  EXPECT_THAT(device, IsDevice(backend(), 0));
+  EXPECT_EQ(allocation_at(device.data()).device_handle, driver().device_handle(0));
+}
+
+PTRKIND_INSTANTIATE_SUBJECTS(TwoAmdGpus, only_if(!runs_on(".1x"), hip_subjects()));
 
 }  // namespace
 }  // namespace ptrkind::testing

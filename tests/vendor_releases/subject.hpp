@@ -1,9 +1,10 @@
 // These tests serve emulators and real runtimes alike. PTRKIND_TEST_VENDOR names the one vendor to
 // test: an emulator that PTRKIND_EMULATOR_RELEASE shapes, or, under tests/stacks/with, the real
 // runtime. Without it, every vendor's emulator is tested as it is.
+//
+// What a release cannot do is written down here, and never inferred from a failure. A case that
+// needs it is not instantiated there.
 #pragma once
-
-#include <optional>
 
 #include "query/meanings.hpp"
 #include "query/support.hpp"
@@ -14,7 +15,26 @@ namespace ptrkind::testing {
 std::vector<Vendor> subjects(const std::vector<Vendor> &vendors = every_gpu_vendor());
 std::vector<Vendor> hip_subjects();
 
+// `vendors`, or none.
+std::vector<Vendor> only_if(bool condition, const std::vector<Vendor> &vendors);
+
+// Those of `vendors` that can allocate `memory`.
+std::vector<Vendor> having(Memory memory, std::vector<Vendor> vendors);
+
+// Those under test for which a Reservation can be made.
+std::vector<Vendor> reserving_subjects();
+
 Source subject_source();
+inline bool is_real() { return subject_source() == Source::real; }
+
+// Whether the name of the release, or of the stand-in's machine, contains `part`.
+bool runs_on(const std::string &part);
+
+// Whether the release under test can allocate this.
+bool has(Vendor vendor, Memory memory);
+
+// Whether the vendor's own copies to a device arrive. A stand-in runs few of them.
+bool moves_bytes();
 
 class SubjectTest : public VendorTest {
  protected:
@@ -26,9 +46,8 @@ class SubjectTest : public VendorTest {
     return {vendor(), memory, size, device};
   }
 
-  // Empty, and reported as not checked, if a given release lacks the kind.
-  static std::optional<Buffer> try_buffer(Memory memory, size_t size = Buffer::kDefaultSize,
-                                          int device = 0);
+  // Those of `kinds` that the release has.
+  static std::vector<Memory> available(std::vector<Memory> kinds = every_memory(vendor()));
 
   // Where the kernel has its SVM interface, HSA keeps no record of some host memory.
   static bool is_unrecorded(const Buffer &buffer);
@@ -39,10 +58,6 @@ int rocm_release(const Driver &hip);
 
 // hsa_amd_pointer_info's type, asked without ptrkind.
 int hsa_type_of(const Driver &driver, const void *ptr);
-
-// Prints what this release or machine cannot do. Gives `condition`, and fails if that is true of an
-// emulator that stands for no release.
-bool not_checked_if(bool condition, const std::string &reason);
 
 }  // namespace ptrkind::testing
 

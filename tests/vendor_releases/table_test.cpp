@@ -28,27 +28,43 @@ class Table : public SubjectTest {
   }
 };
 
-TEST_P(Table, HoldsForEveryKindOnEveryDeviceFromAnyThread) {
+TEST_P(Table, LeavesOutOnlyWhatTheReleaseCannotAllocate) {
+  const auto can_allocate = [](Memory memory) {
+    try {
+      return buffer(memory).data() != nullptr;
+    } catch (const Error &) {
+      return false;
+    }
+  };
   for (const Memory memory : every_memory(vendor())) {
+    EXPECT_EQ(can_allocate(memory), has(vendor(), memory)) << name_of(memory);
+  }
+}
+
+TEST_P(Table, HoldsForEveryKindOnEveryDeviceFromAnyThread) {
+  for (const Memory memory : available()) {
+    SCOPED_TRACE(name_of(memory));
     for (int device = 0; device <= last_device(); ++device) {
-      const std::optional<Buffer> subject = try_buffer(memory, Buffer::kDefaultSize, device);
-      if (!subject) break;
-      expect_row(*subject);
-      std::async(std::launch::async, [&] { expect_row(*subject); }).get();
+      const Buffer subject = buffer(memory, Buffer::kDefaultSize, device);
+      expect_row(subject);
+      std::async(std::launch::async, [&] { expect_row(subject); }).get();
     }
   }
   for (const Memory memory : every_memory(Vendor::host)) expect_plain_host(buffer(memory).data());
 }
 
 TEST_P(Table, HasTheSameBoundsFromEveryByte) {
-  for (const Memory memory : ordinary_memory(vendor())) {
+  for (const Memory memory : available(ordinary_memory(vendor()))) {
     SCOPED_TRACE(name_of(memory));
-    const std::optional<Buffer> subject = try_buffer(memory, 3 * Buffer::kDefaultSize);
-    if (!subject || is_unrecorded(*subject)) continue;
-    for (const size_t offset : {size_t{0}, subject->size() - 1}) {
-      const ptrkind_allocation allocation = allocation_at(subject->at(offset));
-      EXPECT_EQ(allocation.base, subject->data());
-      EXPECT_EQ(allocation.size, subject->truth().size);
+    const Buffer subject = buffer(memory, 3 * Buffer::kDefaultSize);
+    if (is_unrecorded(subject)) {
+      EXPECT_EQ(allocation_at(subject.data()).size, 0U);
+      continue;
+    }
+    for (const size_t offset : {size_t{0}, subject.size() - 1}) {
+      const ptrkind_allocation allocation = allocation_at(subject.at(offset));
+      EXPECT_EQ(allocation.base, subject.data());
+      EXPECT_EQ(allocation.size, subject.truth().size);
     }
   }
 }
@@ -87,15 +103,14 @@ TEST_P(Table, KeepsAnAllocationTheSameAndApartFromItsNeighbour) {
 }
 
 TEST_P(Table, IsTheSameWhetherTrackedOrNot) {
-  for (const Memory memory : every_memory(vendor())) {
+  for (const Memory memory : available()) {
     SCOPED_TRACE(name_of(memory));
-    const std::optional<Buffer> subject = try_buffer(memory);
-    if (!subject) continue;
-    const ptrkind_allocation before = allocation_at(subject->at(8));
-    ASSERT_OK(ptrkind_track(subject->data(), subject->size()));
-    const ptrkind_allocation tracked = allocation_at(subject->at(8));
-    ASSERT_OK(ptrkind_untrack(subject->data(), subject->size()));
-    for (const ptrkind_allocation &later : {tracked, allocation_at(subject->at(8))}) {
+    const Buffer subject = buffer(memory);
+    const ptrkind_allocation before = allocation_at(subject.at(8));
+    ASSERT_OK(ptrkind_track(subject.data(), subject.size()));
+    const ptrkind_allocation tracked = allocation_at(subject.at(8));
+    ASSERT_OK(ptrkind_untrack(subject.data(), subject.size()));
+    for (const ptrkind_allocation &later : {tracked, allocation_at(subject.at(8))}) {
       EXPECT_NE(ptrkind_same_allocation(&before, &later), PTRKIND_SAMENESS_DIFFERENT);
       EXPECT_EQ(later.origin, before.origin);
     }

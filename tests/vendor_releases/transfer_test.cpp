@@ -13,13 +13,6 @@ namespace {
 
 class Transfer : public SubjectTest {
  protected:
-  // By the vendor's own copy.
-  static bool moves_bytes(Buffer &device) {
-    device.write(pattern(device.size(), 99));
-    return !not_checked_if(device.read() != pattern(device.size(), 99),
-                           "this device moves no bytes");
-  }
-
   static void round_trip(Way way, const Buffer &device, Buffer &host, bool has_bytes) {
     static std::atomic<unsigned> seeds{0};
     const unsigned seed = ++seeds;
@@ -33,11 +26,12 @@ class Transfer : public SubjectTest {
 
 TEST_P(Transfer, BytesGoToTheDeviceAndBackInEveryWay) {
   Buffer device = buffer(Memory::device, 8 * kMiB + 5, last_device());
-  const bool has_bytes = moves_bytes(device);
+  device.write(pattern(device.size(), 99));
+  EXPECT_EQ(device.read() == pattern(device.size(), 99), moves_bytes()) << "by the vendor's copy";
   for (const Memory memory : {Memory::mapped, Memory::pinned}) {
     for (const size_t size : {size_t{8}, device.size()}) {
       Buffer host = buffer(memory, size, last_device());
-      for (const Way way : kEveryWay) round_trip(way, device, host, has_bytes);
+      for (const Way way : kEveryWay) round_trip(way, device, host, moves_bytes());
     }
   }
   EXPECT_EQ(trim(), status::ok);
@@ -47,8 +41,8 @@ TEST_P(Transfer, ManyCopiesComeAfterTheCallersStream) {
   constexpr size_t kPart = 64;
   Buffer device = buffer(Memory::device);
   // The CPU can use an APU's memory, but the stream's copy still takes a GPU.
-  const bool has_bytes =
-      moves_bytes(device) && (subject_source() == Source::emulated || vendor() == Vendor::ze);
+  const bool has_bytes = moves_bytes() && !runs_on("xapu");
+  device.write(pattern(kSize, 99));
   const Buffer pinned = filled(buffer(Memory::pinned), 1);
   const Buffer host = buffer(Memory::mapped);
   const Stream stream(vendor());
@@ -62,24 +56,6 @@ TEST_P(Transfer, ManyCopiesComeAfterTheCallersStream) {
   EXPECT_TRUE(!has_bytes || host.read() == pattern(kSize, 1));
   EXPECT_EQ(copy_start(host.data(), device.data(), kSize, {{}, stream.named()})->abandon(),
             status::ok);
-}
-
-TEST_P(Transfer, ARepeatedViewOfManagedMemoryIsPrefetchedAtOnce) {
-  if (vendor() != Vendor::ze) return;  // Only its driver puts a prefetch off.
-  const Buffer managed = buffer(Memory::managed);
-  const bool is_emulated = subject_source() == Source::emulated;
-  const std::uint64_t before = is_emulated ? counters(vendor()).prefetches : 0;
-  EXPECT_TRUE(make_available(managed.data(), kSize, gpu(vendor()), use::read | use::repeated));
-  EXPECT_TRUE(!is_emulated || counters(vendor()).prefetches == before + 1);
-}
-
-TEST_P(Transfer, AnUnmappedReservationIsRefused) {
-  if (vendor() == Vendor::hsa || vendor() == Vendor::hip5) return;  // They make none through HIP.
-  if (!try_buffer(Memory::virtual_device)) return;
-  const Reservation reservation(vendor(), 1);
-  char byte = 0;
-  for (const Way way : kEveryWay)
-    EXPECT_NE(copy_by(way, &byte, reservation.slot(0), 1), status::ok);
 }
 
 PTRKIND_INSTANTIATE_SUBJECTS(Transfer, subjects());
@@ -326,10 +302,6 @@ TEST_P(TransferAtExit, AHandlerOlderThanTheRuntimeEndsThemOrIsToldItHasGone) {
               "ended");
 }
 
-TEST_P(TransferAtExit, AHandlerOlderThanTheRuntimeMayMakeTheFirstCopy) {
-  EXPECT_EXIT(exit_before_any_copy(), ::testing::ExitedWithCode(0), "ended");
-}
-
 TEST_P(TransferAtExit, AYoungerHandlerCompletesThem) {
   for (const Age age : {Age::older_than_the_copies, Age::youngest}) {
     EXPECT_EXIT(exit_with_open_requests(age), ::testing::ExitedWithCode(0), "ended")
@@ -338,6 +310,40 @@ TEST_P(TransferAtExit, AYoungerHandlerCompletesThem) {
 }
 
 PTRKIND_INSTANTIATE_SUBJECTS(TransferAtExit, subjects());
+
+// Only its driver puts a prefetch off.
+using LevelZeroTransfer = Transfer;
+
+TEST_P(LevelZeroTransfer, ARepeatedViewOfManagedMemoryIsPrefetchedAtOnce) {
+  const Buffer managed = buffer(Memory::managed);
+  const bool is_emulated = subject_source() == Source::emulated;
+  const std::uint64_t before = is_emulated ? counters(vendor()).prefetches : 0;
+  EXPECT_TRUE(make_available(managed.data(), kSize, gpu(vendor()), use::read | use::repeated));
+  EXPECT_TRUE(!is_emulated || counters(vendor()).prefetches == before + 1);
+}
+
+PTRKIND_INSTANTIATE_SUBJECTS(LevelZeroTransfer, subjects({Vendor::ze}));
+
+using ReservationTransfer = Transfer;
+
+TEST_P(ReservationTransfer, AnUnmappedReservationIsRefused) {
+  const Reservation reservation(vendor(), 1);
+  char byte = 0;
+  for (const Way way : kEveryWay)
+    EXPECT_NE(copy_by(way, &byte, reservation.slot(0), 1), status::ok);
+}
+
+PTRKIND_INSTANTIATE_SUBJECTS(ReservationTransfer, reserving_subjects());
+
+// With no copy engine, as on Tiger Lake, Intel's driver compiles a kernel at the first copy, and
+// its compiler aborts once its static destructors have run.
+using FirstTransferAtExit = TransferAtExit;
+
+TEST_P(FirstTransferAtExit, AHandlerOlderThanTheRuntimeMayMakeTheFirstCopy) {
+  EXPECT_EXIT(exit_before_any_copy(), ::testing::ExitedWithCode(0), "ended");
+}
+
+PTRKIND_INSTANTIATE_SUBJECTS(FirstTransferAtExit, only_if(!runs_on("tiger-lake"), subjects()));
 
 }  // namespace
 }  // namespace ptrkind::testing

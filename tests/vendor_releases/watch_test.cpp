@@ -66,18 +66,17 @@ class Watch : public SubjectTest {
 };
 
 TEST_P(Watch, AnswersEveryKindWithNoDriverOnceWarm) {
-  for (const Memory memory : every_memory(vendor())) {
+  for (const Memory memory : available()) {
     // Its reservation can take device memory with no event, and Intel's changes unheard.
     if (memory == Memory::virtual_host_denied ||
         (memory == Memory::virtual_host && vendor() == Vendor::ze)) {
       continue;
     }
     SCOPED_TRACE(name_of(memory));
-    before_and_under([&] { return try_buffer(memory, 5 * kPage + 100); },
-                     [&](const std::optional<Buffer> &subject) {
-                       if (!subject) return;
-                       for (const void *ptr : {subject->data(), subject->at(subject->size() - 1)}) {
-                         expect_warm(ptr, subject->truth().attr);
+    before_and_under([&] { return buffer(memory, 5 * kPage + 100); },
+                     [&](const Buffer &subject) {
+                       for (const void *ptr : {subject.data(), subject.at(subject.size() - 1)}) {
+                         expect_warm(ptr, subject.truth().attr);
                        }
                      });
   }
@@ -133,15 +132,14 @@ TEST_P(Watch, AndNoWatchLeaveManagedPagesWhereTheyAre) {
 }
 
 TEST_P(Watch, LearnsNothingWrongFromTheByteAfterABuffer) {
-  for (const Memory memory : ordinary_memory(vendor())) {
+  for (const Memory memory : available(ordinary_memory(vendor()))) {
     if (memory == Memory::registered) continue;  // It may read as the array that it is.
     SCOPED_TRACE(name_of(memory));
-    before_and_under([&] { return try_buffer(memory, 2 * kPage + 256); },
-                     [&](const std::optional<Buffer> &subject) {
-                       if (!subject) return;
-                       const ptrkind_attr truth = subject->truth().attr;
-                       const void *last = subject->at(subject->size() - 1);
-                       ptrkind_is_device(subject->at(subject->size()));
+    before_and_under([&] { return buffer(memory, 2 * kPage + 256); },
+                     [&](const Buffer &subject) {
+                       const ptrkind_attr truth = subject.truth().attr;
+                       const void *last = subject.at(subject.size() - 1);
+                       ptrkind_is_device(subject.at(subject.size()));
                        ptrkind_attr coarse;
                        EXPECT_OK(ptrkind_query_coarse(last, &coarse));
                        EXPECT_EQ(ptrkind_attr_domain(coarse), ptrkind_attr_domain(truth));
@@ -163,15 +161,18 @@ TEST_P(Watch, SeesDeviceMemoryTakeTheAddressesOfAFreedArray) {
   for (size_t at = 0; at < kSize; at += kMiB) ASSERT_TRUE(ptrkind_is_device(device.at(at)));
 }
 
-TEST_P(Watch, AndNoWatchNeverCallAnEmptyReservationHost) {
-  if (vendor() == Vendor::hsa || !try_buffer(Memory::virtual_device)) return;
+PTRKIND_INSTANTIATE_SUBJECTS(Watch, subjects());
+
+using ReservationWatch = Watch;
+
+TEST_P(ReservationWatch, AndNoWatchNeverCallAnEmptyReservationHost) {
   const auto make = [] { return Reservation(vendor(), 2).slot(1); };
   const auto check = [](const void *ptr) { expect_unknown(ptr, PTRKIND_ERROR_UNCONFIRMED); };
   check(make());
   before_and_under(make, check);
 }
 
-PTRKIND_INSTANTIATE_SUBJECTS(Watch, subjects());
+PTRKIND_INSTANTIATE_SUBJECTS(ReservationWatch, reserving_subjects());
 
 }  // namespace
 }  // namespace ptrkind::testing

@@ -55,8 +55,8 @@ class Buffer {
   [[nodiscard]] std::vector<std::uint8_t> read(std::size_t offset, std::size_t size) const;
 
   // How an answer departs from the truth, in words; empty if it does not. The device counts only
-  // for device memory, an origin or bounds that are marked as not known are no departure, and the
-  // size may be rounded up to a granule of at most 2 MiB.
+  // for device memory, and the size may be rounded up to a granule of at most 2 MiB. An origin or
+  // bounds that are not known are a departure, except where the driver does not tell them.
   [[nodiscard]] std::string mismatch(ptrkind_attr answer) const;
   [[nodiscard]] std::string mismatch(const ptrkind_allocation &answer) const;
 
