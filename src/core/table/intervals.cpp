@@ -17,7 +17,7 @@ struct Node {
 
 Pool<sizeof(Node) / sizeof(Word), 256> nodes;
 Node *root = nullptr;
-size_t count = 0;
+size_t stored = 0;
 
 // A hash of the key serves as the random priority.
 uint64_t priority(const Node &node) {
@@ -72,7 +72,7 @@ Withdrawn withdraw(Node *&link, os::Span span) {
     if (node->child[0] == nullptr || node->child[1] == nullptr) {
       link = node->child[node->child[0] == nullptr ? 1 : 0];
       nodes.retire(reinterpret_cast<Word *>(node));
-      --count;
+      --stored;
       return Withdrawn::last;
     }
     rotate(link, priority(*node->child[1]) > priority(*node->child[0]) ? 1 : 0);
@@ -84,7 +84,7 @@ Withdrawn withdraw(Node *&link, os::Span span) {
 
 }  // namespace
 
-size_t interval_count() { return count; }
+size_t interval_count() { return stored; }
 
 bool repeat_interval(os::Span span) {
   Node *node = root;
@@ -97,7 +97,7 @@ bool reserve_interval() { return nodes.reserve(1); }
 
 void add_interval(os::Span span) {
   insert(root, *new (nodes.take()) Node{span, span.end, 0, {}});
-  ++count;
+  ++stored;
 }
 
 Withdrawn withdraw_interval(os::Span span) { return withdraw(root, span); }
