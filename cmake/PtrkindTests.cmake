@@ -20,7 +20,8 @@ option(PTRKIND_TEST_PACKAGING "Add the tests that install ptrkind and build its 
 add_custom_target(core-tests)
 
 # Parsing GoogleMock is a third of the time that a test takes to compile.
-if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+# Tools that read the compile commands cannot count on the precompiled header.
+if(NOT CMAKE_EXPORT_COMPILE_COMMANDS)
   file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/empty.cpp CONTENT "")
   add_executable(precompiled_gmock ${PROJECT_BINARY_DIR}/empty.cpp)
   ptrkind_configure_target(precompiled_gmock)

@@ -4,6 +4,11 @@ ptrkind_configure_target(cli_useless_cuda)
 set_target_properties(cli_useless_cuda PROPERTIES
   OUTPUT_NAME cuda SUFFIX .so.1 LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/useless)
 
+# Optimising the instrumented command takes longer than all of its runs.
+if(CMAKE_CXX_FLAGS_DEBUG MATCHES -fsanitize)
+  target_compile_options(ptrkind-cli PRIVATE ${PTRKIND_TEST_FLAGS})
+endif()
+
 ptrkind_add_test(cli_test
   SOURCES command_test.cpp text_test.cpp vendor_numbers_check.cpp
           ${PROJECT_SOURCE_DIR}/src/cli/json.cpp ${PROJECT_SOURCE_DIR}/src/cli/table.cpp
