@@ -1,5 +1,6 @@
 // What MPICH's messages cost with <ptrkind/interop/mpl_*.h>, beside what they cost without.
-// `Ranks` asks what two ranks on one node were seen to ask, in MPICH 5.1.0a1 on the emulators.
+// `Ranks` asks what two ranks on one node were seen to ask, in MPICH 5.1.0a1 for CUDA and HIP.
+// For Level Zero MPICH has other routes besides, which ask more often about the same addresses.
 #include <algorithm>
 #include <array>
 
@@ -143,9 +144,11 @@ class MplMessages : public MplTest {
     return kinds;
   }
 
-  // Level Zero's host and shared memory can end with no event, so their kinds are never kept.
+  // The watch cannot keep the answers for Level Zero's shared and registered memory.
   static bool is_free(Memory memory) {
-    if (vendor() == Vendor::ze) return memory == Memory::heap || memory == Memory::mapped;
+    if (vendor() == Vendor::ze && (memory == Memory::managed || memory == Memory::registered)) {
+      return false;
+    }
     return memory != Memory::device;
   }
 
@@ -156,9 +159,9 @@ class MplMessages : public MplTest {
     ranks.send(from, to, size);
     const Costs warm = ranks.send(from, to, size);
     EXPECT_EQ(warm.ours.staged, warm.stock.staged);
-    EXPECT_LT(warm.ours.calls, warm.stock.calls);
+    EXPECT_LE(warm.ours.calls, warm.stock.calls);
     if (is_free(from.memory_case().memory) && is_free(to.memory_case().memory)) {
-      EXPECT_EQ(warm.stock.calls, size == kSmall ? 9U : 7U);  // as counted in MPICH itself
+      EXPECT_EQ(warm.stock.calls, size == kSmall ? 9U : 7U);  // as counted in MPICH, on the heap
       EXPECT_EQ(warm.ours.calls, 0U);
     }
   }
@@ -269,5 +272,32 @@ TEST_P(MplRegistration, ACopyToADeviceSeesItFromTheSecondOn) {
 }
 
 PTRKIND_INSTANTIATE(MplRegistration, (std::vector{Memory::heap, Memory::mapped}));
+
+// Level Zero's host memory where the watch has learnt an array, which it hears nothing of.
+Buffer replace_a_learnt_array() {
+  Buffer array(Vendor::ze, Memory::mapped, kLarge);
+  for (int i = 0; i < 3; ++i) EXPECT_TRUE(mpl_ze_side.query(array.data()).struct_is_plain);
+  mpl_ze_side.query(&array);
+  array.free();
+  Buffer registered(Vendor::ze, Memory::registered, kLarge);
+  EXPECT_EQ(registered.data(), array.data());
+  return registered;
+}
+
+TEST(MplZe, SeesHostMemoryInPlaceOfAnArrayBesideADevice) {
+  PTRKIND_IN_FRESH_PROCESS();
+  const Buffer device(Vendor::ze, Memory::device);
+  const Buffer registered = replace_a_learnt_array();
+  mpl_ze_side.query(device.data());
+  EXPECT_EQ(mpl_ze_side.query(registered.data()).type, PTRKIND_MPL_REGISTERED_HOST);
+  EXPECT_EQ(mpl_ze_side.query(registered.data()).type, PTRKIND_MPL_REGISTERED_HOST);
+}
+
+TEST(MplZe, SeesHostMemoryInPlaceOfAnArrayAtOnceIfXpmemCouldGetIt) {
+  PTRKIND_IN_FRESH_PROCESS();
+  mpl_node_has_xpmem = true;
+  const Buffer registered = replace_a_learnt_array();
+  EXPECT_EQ(mpl_ze_side.query(registered.data()).type, PTRKIND_MPL_REGISTERED_HOST);
+}
 
 }  // namespace

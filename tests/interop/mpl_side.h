@@ -23,6 +23,9 @@ typedef struct mpl_side {
 
 extern const mpl_side mpl_cuda_side, mpl_hip_side, mpl_ze_side;
 
+/* Stands for /dev/xpmem. Set it before the first query. */
+extern bool mpl_node_has_xpmem;
+
 PTRKIND_END_C
 
 #endif

@@ -1,9 +1,9 @@
-/* For mpl_cuda.h and mpl_hip.h. Not part of the API.
+/* What mpl_cuda.h, mpl_hip.h and mpl_ze.h keep about host memory. Not part of the API.
  *
- * ptrkind_query_coarse may leave out two things about host memory that MPICH's choice of a route
- * depends on: that it is registered, and for which device. Registering raises no event, so the
- * watch cannot keep them. They are kept here, as the driver last gave them for each page. An
- * entry that is out of date can cost time, but never changes whether the CPU may use the memory. */
+ * ptrkind_query_coarse may leave out two things that MPICH's choice of a route depends on: that
+ * memory is registered, and for which device. Registering raises no event, so the watch cannot keep
+ * them. They are kept here, as the driver last gave them for each page. An entry that is out of
+ * date can cost time, but never changes whether the CPU may use the memory. */
 #ifndef PTRKIND_DETAIL_MPL_PINNING_H
 #define PTRKIND_DETAIL_MPL_PINNING_H
 
@@ -20,51 +20,78 @@ PTRKIND_FAST uint64_t *ptrkind_detail_pinning_bucket(const void *ptr) {
 
 /* The coarse kind is part of it, so a page that has changed its kind is asked about anew. */
 PTRKIND_FAST uint64_t ptrkind_detail_pinning_key(const void *ptr, ptrkind_kind coarse) {
-  return (uint64_t)(uintptr_t)ptr >> 12 << 16 | (uint64_t)coarse << 12 |
-         PTRKIND_DETAIL_PINNING_MASK;
-}
-
-PTRKIND_FAST bool ptrkind_detail_pinning_matches(uint64_t entry, uint64_t key) {
-  return (entry | PTRKIND_DETAIL_PINNING_MASK) == key;
-}
-
-/* Asks the driver, and returns the entry that it has stored. */
-static inline uint64_t ptrkind_detail_ask_pinning(ptrkind_backend vendor, const void *ptr,
-                                                  ptrkind_kind coarse) {
-  const uint64_t key = ptrkind_detail_pinning_key(ptr, coarse);
-  uint64_t *const bucket = ptrkind_detail_pinning_bucket(ptr);
-  uint64_t entry = key - PTRKIND_DETAIL_PINNING_MASK;
-  uint64_t moved = 0;
-  ptrkind_attr exact;
-  if (ptrkind_query_attr(ptr, &exact) == PTRKIND_OK && exact.backend == vendor &&
-      exact.kind != PTRKIND_KIND_HOST && ptrkind_attr_is_host(exact)) {
-    entry |= (uint64_t)(exact.device + 2) & PTRKIND_DETAIL_PINNING_MASK;
-  }
-  moved = entry;
-  for (int way = 0; way < PTRKIND_DETAIL_PINNING_WAYS; ++way) {
-    moved = __atomic_exchange_n(&bucket[way], moved, __ATOMIC_RELAXED);
-    if (ptrkind_detail_pinning_matches(moved, key)) break;
-  }
-  return entry;
+  return (uint64_t)(uintptr_t)ptr >> 12 << 16 | (uint64_t)coarse << 12;
 }
 
 /* The entry for `ptr`, or 0 if there is none. */
-PTRKIND_FAST uint64_t ptrkind_detail_recall_pinning(const void *ptr, ptrkind_kind coarse) {
+PTRKIND_FAST uint64_t ptrkind_detail_find_pinning(const void *ptr, ptrkind_kind coarse) {
   const uint64_t *const bucket = ptrkind_detail_pinning_bucket(ptr);
+  const uint64_t key = ptrkind_detail_pinning_key(ptr, coarse);
   for (int way = 0; way < PTRKIND_DETAIL_PINNING_WAYS; ++way) {
     const uint64_t entry = __atomic_load_n(&bucket[way], __ATOMIC_RELAXED);
-    if (ptrkind_detail_pinning_matches(entry, ptrkind_detail_pinning_key(ptr, coarse)))
-      return entry;
+    if ((entry ^ key) <= PTRKIND_DETAIL_PINNING_MASK) return entry;
   }
   return 0;
 }
 
-static inline ptrkind_attr ptrkind_detail_with_pinning(ptrkind_backend vendor, ptrkind_attr coarse,
-                                                       uint64_t entry) {
-  const int32_t value = (int32_t)(entry & PTRKIND_DETAIL_PINNING_MASK);
-  if (value == 0) return coarse;
+PTRKIND_FAST bool ptrkind_detail_says_plain(uint64_t entry) {
+  return entry != 0 && (entry & PTRKIND_DETAIL_PINNING_MASK) == 0;
+}
+
+/* Asks the driver, and stores an entry. Gives `coarse` back if the vendor has nothing to add. */
+static inline ptrkind_attr ptrkind_detail_ask_pinning(ptrkind_backend vendor, const void *ptr,
+                                                      ptrkind_attr coarse) {
+  const uint64_t key = ptrkind_detail_pinning_key(ptr, coarse.kind);
+  uint64_t *const bucket = ptrkind_detail_pinning_bucket(ptr);
+  ptrkind_attr exact;
+  const bool is_vendors = ptrkind_query_attr(ptr, &exact) == PTRKIND_OK &&
+                          exact.backend == vendor && ptrkind_attr_is_cpu_accessible(exact);
+  uint64_t moved = key;
+  if (is_vendors) moved |= (uint64_t)(exact.device + 2) & PTRKIND_DETAIL_PINNING_MASK;
+  for (int way = 0; way < PTRKIND_DETAIL_PINNING_WAYS; ++way) {
+    moved = __atomic_exchange_n(&bucket[way], moved, __ATOMIC_RELAXED);
+    if ((moved ^ key) <= PTRKIND_DETAIL_PINNING_MASK) break;
+  }
+  return is_vendors ? exact : coarse;
+}
+
+/* Completes `coarse` from an entry, or by asking if that is 0. */
+static inline ptrkind_attr ptrkind_detail_with_pinning(ptrkind_backend vendor, const void *ptr,
+                                                       ptrkind_attr coarse, uint64_t entry) {
+  if (entry == 0) return ptrkind_detail_ask_pinning(vendor, ptr, coarse);
+  if (ptrkind_detail_says_plain(entry)) return coarse;
   return ptrkind_attr_make(coarse.kind == PTRKIND_KIND_HOST ? PTRKIND_KIND_PINNED : coarse.kind,
-                           vendor, value - 2);
+                           vendor, (int32_t)(entry & PTRKIND_DETAIL_PINNING_MASK) - 2);
+}
+
+/* MPICH asks about a copy's source, then its target, and hands both answers to its datatype engine,
+ * which stages whatever reads as unregistered. So no entry is believed just after a device address.
+ * One that was believed just before such an address is renewed, for the sake of the next copy. */
+static __thread struct ptrkind_detail_last_query {
+  bool was_device;
+  ptrkind_kind kind;
+  const void *believed; /* the address, if an entry stood for the driver's answer */
+} ptrkind_detail_last_query;
+
+/* As ptrkind_detail_find_pinning, but 0 just after a device address. */
+PTRKIND_FAST uint64_t ptrkind_detail_believe_pinning(const void *ptr, ptrkind_kind coarse) {
+  const uint64_t entry = ptrkind_detail_find_pinning(ptr, coarse);
+  struct ptrkind_detail_last_query *const last = &ptrkind_detail_last_query;
+  if (last->was_device) return 0;
+  last->kind = coarse;
+  last->believed = entry != 0 ? ptr : NULL;
+  return entry;
+}
+
+/* Ends each query that left the fast path. */
+static inline void ptrkind_detail_note_answer(ptrkind_backend vendor, const void *ptr,
+                                              ptrkind_attr answer) {
+  struct ptrkind_detail_last_query *const last = &ptrkind_detail_last_query;
+  last->was_device = ptrkind_attr_is_device(answer) || !ptrkind_attr_is_cpu_accessible(answer);
+  if (last->was_device && last->believed != NULL) {
+    ptrkind_detail_ask_pinning(vendor, last->believed, ptrkind_attr_make(last->kind, vendor, -1));
+  }
+  if (last->was_device || last->believed != ptr) last->believed = NULL;
 }
 
 #endif

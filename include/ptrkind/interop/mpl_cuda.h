@@ -7,40 +7,14 @@
 #include <ptrkind/detail/mpl_pinning.h>
 #include <ptrkind/interop/cuda_attributes.h>
 
-/* MPICH asks about a copy's source, then its target, and hands both answers to its datatype engine,
- * which stages whatever reads as unregistered. So the driver is asked about the host address that
- * comes just after a device's. So it is about one that came just before, for its next copy. */
-static __thread struct ptrkind_detail_mpl_last_query {
-  bool was_device;
-  ptrkind_kind kind;
-  const void *recalled; /* the address, if its pinning was recalled and not asked for */
-} ptrkind_detail_mpl_last;
-
-/* The entry that can stand for the driver's answer, or 0. */
-PTRKIND_FAST uint64_t ptrkind_detail_mpl_recall(const void *ptr, ptrkind_kind kind) {
-  const uint64_t entry = ptrkind_detail_recall_pinning(ptr, kind);
-  struct ptrkind_detail_mpl_last_query *const last = &ptrkind_detail_mpl_last;
-  if (entry == 0 || last->was_device) return 0;
-  last->kind = kind;
-  last->recalled = ptr;
-  return entry;
-}
-
 static inline ptrkind_attr ptrkind_detail_mpl_cuda_query(const void *ptr) {
-  struct ptrkind_detail_mpl_last_query *const last = &ptrkind_detail_mpl_last;
-  const ptrkind_attr coarse = ptrkind_detail_mpl_query(ptr);
-  const bool is_device = !ptrkind_attr_is_host(coarse);
-  uint64_t entry = 0;
-  if (is_device && last->recalled != NULL) {
-    ptrkind_detail_ask_pinning(PTRKIND_BACKEND_CUDA, last->recalled, last->kind);
+  ptrkind_attr answer = ptrkind_detail_mpl_query(ptr);
+  if (ptrkind_attr_is_host(answer) && answer.device < 0) {
+    answer = ptrkind_detail_with_pinning(PTRKIND_BACKEND_CUDA, ptr, answer,
+                                         ptrkind_detail_believe_pinning(ptr, answer.kind));
   }
-  last->recalled = NULL;
-  if (!is_device && coarse.device < 0) {
-    entry = ptrkind_detail_mpl_recall(ptr, coarse.kind);
-    if (entry == 0) entry = ptrkind_detail_ask_pinning(PTRKIND_BACKEND_CUDA, ptr, coarse.kind);
-  }
-  last->was_device = is_device;
-  return ptrkind_detail_with_pinning(PTRKIND_BACKEND_CUDA, coarse, entry);
+  ptrkind_detail_note_answer(PTRKIND_BACKEND_CUDA, ptr, answer);
+  return answer;
 }
 
 PTRKIND_DETAIL_MPL_SLOW_PATH int ptrkind_detail_mpl_fill(const void *ptr,
@@ -57,9 +31,8 @@ int MPL_gpu_query_pointer_attr(const void *ptr, MPL_pointer_attr_t *attr) {
       MPL_GPU_POINTER_UNREGISTERED_HOST,
       MPL_GPU_DEVICE_INVALID,
       {.type = cudaMemoryTypeUnregistered, .device = cudaInvalidDeviceId}};
-  const uint64_t entry =
-      ptrkind_detail_surely_cpu(ptr) ? ptrkind_detail_mpl_recall(ptr, PTRKIND_KIND_HOST) : 0;
-  if (entry == 0 || (entry & PTRKIND_DETAIL_PINNING_MASK) != 0) {
+  if (!ptrkind_detail_surely_cpu(ptr) ||
+      !ptrkind_detail_says_plain(ptrkind_detail_believe_pinning(ptr, PTRKIND_KIND_HOST))) {
     return ptrkind_detail_mpl_fill(ptr, attr);
   }
   *attr = plain;

@@ -12,13 +12,11 @@
  * for pinned or managed memory. */
 static inline ptrkind_attr ptrkind_detail_mpl_hip_query(const void *ptr) {
   const ptrkind_attr coarse = ptrkind_detail_mpl_query(ptr);
-  uint64_t entry = 0;
   if (coarse.kind == PTRKIND_KIND_HOST || coarse.device >= 0 || !ptrkind_attr_is_host(coarse)) {
     return coarse;
   }
-  entry = ptrkind_detail_recall_pinning(ptr, coarse.kind);
-  if (entry == 0) entry = ptrkind_detail_ask_pinning(PTRKIND_BACKEND_HIP, ptr, coarse.kind);
-  return ptrkind_detail_with_pinning(PTRKIND_BACKEND_HIP, coarse, entry);
+  return ptrkind_detail_with_pinning(PTRKIND_BACKEND_HIP, ptr, coarse,
+                                     ptrkind_detail_find_pinning(ptr, coarse.kind));
 }
 
 PTRKIND_DETAIL_MPL_SLOW_PATH int ptrkind_detail_mpl_fill(const void *ptr,
