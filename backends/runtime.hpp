@@ -4,6 +4,8 @@
 #include <atomic>
 #include <new>
 
+#include <ptrkind/hint_text.h>
+
 #include "answers.hpp"
 #include "os/elf.hpp"
 #include "os/log.hpp"
@@ -51,9 +53,8 @@ class Runtime {
   // The object is about to be dropped, and its library may have gone already.
   virtual void forget() {}
 
-  // These two are asked about an address that it has just disowned: whether it lies in one of its
-  // allocations or reservations all the same, and whether it is one of those that the CPU cannot
-  // use.
+  // For an address that it has just disowned: whether that lies in one of its allocations or
+  // reservations all the same, and whether the CPU cannot use it for that reason.
   virtual bool has_reserved(const void * /*ptr*/) { return false; }
   virtual bool keeps_from_cpu(const void * /*ptr*/) { return false; }
 
@@ -99,6 +100,13 @@ struct Traits {
   const char *mapping_library = nullptr;
   // What its queries give inside the application's callbacks, if they refuse to answer there.
   int32_t code_in_callback = 0;
+  // Whether what the kernel shows as ordinary memory is a reservation that outlasts its shutdown.
+  bool (*has_left_behind)(uintptr_t address) = nullptr;
+  // It may recognise memory only in a context that the caller has handed over.
+  bool needs_callers_contexts = false;
+  // The explicit hints that name its memory.
+  ptrkind_hint device_hint = PTRKIND_HINT_NONE;
+  ptrkind_hint managed_hint = PTRKIND_HINT_NONE;
 };
 
 // Each backend defines these two. `create` gives null if the library lacks a function that is

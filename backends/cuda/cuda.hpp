@@ -13,6 +13,8 @@ inline Role recognize(const char *name, const os::Library * /*library*/) {
 inline constexpr Traits kTraits = [] {
   Traits traits{{"cuda"}, "libcuda.so.1", recognize};
   traits.code_in_callback = kNotPermitted;
+  traits.device_hint = PTRKIND_HINT_CUDA;
+  traits.managed_hint = PTRKIND_HINT_CUDA_MANAGED;
   return traits;
 }();
 

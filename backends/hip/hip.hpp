@@ -2,6 +2,7 @@
 // and only if it is running.
 #pragma once
 
+#include "os/mappings.hpp"
 #include "runtime.hpp"
 
 namespace ptrkind::hip {
@@ -15,6 +16,8 @@ inline constexpr Traits kTraits = [] {
   Traits traits{{"hip", "rocm"}, "libhsa-runtime64.so.1", recognize};
   traits.maps_anonymous_memory = true;
   traits.mapping_library = "libhsakmt";
+  traits.has_left_behind = os::wants_huge_pages;  // Only that advice tells them from an array.
+  traits.device_hint = PTRKIND_HINT_ROCM;
   return traits;
 }();
 

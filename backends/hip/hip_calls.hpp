@@ -2,7 +2,7 @@
 #pragma once
 
 #include "hip/driver.hpp"
-#include "os/address_space.hpp"
+#include "os/base.hpp"
 
 namespace ptrkind::hip {
 

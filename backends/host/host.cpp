@@ -2,7 +2,7 @@
 
 #include <atomic>
 
-#include "os/base.hpp"
+#include "os/address_space.hpp"
 #include "os/mappings.hpp"
 
 namespace ptrkind::host {

@@ -4,7 +4,7 @@
 #include <ptrkind/allocation.h>
 #include <ptrkind/detail/shortcuts.h>
 
-#include "os/address_space.hpp"
+#include "os/base.hpp"
 
 namespace ptrkind::host {
 

@@ -1,5 +1,4 @@
 // Asking each Level Zero driver about a pointer.
-#include "os/address_space.hpp"
 #include "os/base.hpp"
 #include "ze/loader_handles.hpp"
 #include "ze/mapping.hpp"

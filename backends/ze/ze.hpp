@@ -26,6 +26,8 @@ inline constexpr Traits kTraits = [] {
   Traits traits{{"ze", "level_zero", "level-zero"}, "libze_loader.so.1", recognize};
   traits.takes_host_memory = true;
   traits.shares_ordinals = true;
+  traits.needs_callers_contexts = true;
+  traits.device_hint = PTRKIND_HINT_ZE_DEVICE;
   return traits;
 }();
 

@@ -1,10 +1,10 @@
 // The blocking copy.
 #include <cstring>
 
+#include <ptrkind/detail/range_shortcuts.h>
 #include <ptrkind/transfer.h>
 
 #include "transfer/progress.hpp"
-#include "transfer/shortcut.hpp"
 
 namespace ptrkind::transfer {
 namespace {
@@ -56,7 +56,9 @@ __attribute__((noinline)) ptrkind_status inspect_and_copy(void *dst, const void 
 __attribute__((noinline)) ptrkind_status look_and_copy(void *dst, const void *src, size_t size,
                                                        ptrkind_policy policy,
                                                        int32_t *vendor_code) {
-  if (surely_memmove(dst, src, size)) return move_by_libc(dst, src, size);
+  if (ptrkind_detail_range_surely_cpu(dst, size) && ptrkind_detail_range_surely_cpu(src, size)) {
+    return move_by_libc(dst, src, size);
+  }
   return inspect_and_copy(dst, src, size, policy, vendor_code);
 }
 
@@ -77,8 +79,10 @@ PTRKIND_FAST ptrkind_status move(void *dst, const void *src, size_t size) {
 
 PTRKIND_FAST ptrkind_status copy(void *dst, const void *src, size_t size, ptrkind_policy policy,
                                  int32_t *vendor_code) {
-  if (likely(are_both_in_heap(dst, src, size))) return move(dst, src, size);
-  if (likely(are_both_on_ordinary_pages(dst, src, size))) return move(dst, src, size);
+  if (PTRKIND_DETAIL_LIKELY(ptrkind_detail_both_in_heap(dst, src, size)))
+    return move(dst, src, size);
+  if (PTRKIND_DETAIL_LIKELY(ptrkind_detail_both_on_ordinary_pages(dst, src, size)))
+    return move(dst, src, size);
   return look_and_copy(dst, src, size, policy, vendor_code);
 }
 

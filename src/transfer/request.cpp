@@ -7,11 +7,11 @@
 #include <new>
 #include <utility>
 
+#include <ptrkind/detail/range_shortcuts.h>
 #include <ptrkind/transfer.h>
 
 #include "transfer/progress.hpp"
 #include "transfer/runtimes.hpp"
-#include "transfer/shortcut.hpp"
 
 namespace ptrkind::transfer {
 namespace {
@@ -138,7 +138,8 @@ ptrkind_status ptrkind_copy_start(void *dst, const void *src, size_t size,
   *out = {};
   if (options == nullptr) options = &kDefaults;
   if (!transfer::is_valid(*options)) return out->status = PTRKIND_ERROR_INVALID_ARGUMENT;
-  if (options->after.backend == PTRKIND_BACKEND_HOST && transfer::surely_memmove(dst, src, size)) {
+  if (options->after.backend == PTRKIND_BACKEND_HOST &&
+      ptrkind_detail_range_surely_cpu(dst, size) && ptrkind_detail_range_surely_cpu(src, size)) {
     memmove(dst, src, size);
     return PTRKIND_OK;
   }

@@ -9,7 +9,8 @@ namespace {
 
 std::atomic<uint32_t> forks;
 
-// For each backend and device, the load count at which it was noted, above the runtime's number.
+// For each backend and device, the runtime that owns its memory. Above that number stands the
+// library generation at which it was noted.
 constexpr unsigned kRuntimeBits = 8;
 constexpr uint64_t kForGood = UINT64_MAX >> kRuntimeBits;
 std::atomic<uint64_t> owners[PTRKIND_BACKEND_OTHER][kMaxPeers];
@@ -83,7 +84,7 @@ uint32_t recall_owner(ptrkind_attr attr) {
   const std::atomic<uint64_t> *owner = owner_of(attr);
   const uint64_t noted = owner == nullptr ? 0 : owner->load();
   const uint64_t count = noted >> kRuntimeBits;
-  const bool holds = count == kForGood || count == ptrkind_detail_load_count();
+  const bool holds = count == kForGood || count == ptrkind_detail_library_generation();
   return holds ? static_cast<uint8_t>(noted) : 0;
 }
 
@@ -94,13 +95,8 @@ void note_owner(const ptrkind_allocation &allocation) {
     if (allocation.context == nullptr) *owner = kForGood << kRuntimeBits | allocation.runtime;
     return;
   }
-  // The count rises while a library is still being mapped, before it can be listed. That the proof
-  // holds at this count shows that libptrkind has seen them all.
-  const uint64_t count = ptrkind_detail_load_count();
-  if (count == *owner >> kRuntimeBits ||
-      count != PTRKIND_DETAIL_LOAD(ptrkind_shortcuts.proof_is_host_at)) {
-    return;
-  }
+  const uint64_t count = ptrkind_detail_library_generation();
+  if (count == 0 || count == *owner >> kRuntimeBits) return;
   const bool is_alone = is_only_copy(allocation.attr.backend, allocation.runtime);
   *owner = count << kRuntimeBits | (is_alone ? allocation.runtime : 0);
 }

@@ -1,4 +1,5 @@
 // Routes, and the views that are planned from them.
+#include <ptrkind/detail/range_shortcuts.h>
 #include <ptrkind/transfer.h>
 
 #include "os/base.hpp"
@@ -143,20 +144,14 @@ Outcome free_own_memory(const ptrkind_view &view) {
   return first_failure(held, operations_of(site.backend)->release(site, view.data));
 }
 
-// From the shortcuts alone, so that staging a host buffer for the host calls no driver.
-bool is_surely_host(const void *ptr, size_t size) {
-  const uintptr_t last = os::address_of(ptr) + (size - 1);
-  return ptr != nullptr && os::address_of(ptr) <= last && ptrkind_detail_surely_host(ptr) &&
-         ptrkind_detail_surely_host(os::pointer_to(last));
-}
-
 // `view` arrives with its size and the caller's arguments. A failure can leave it owning memory.
 Outcome fill(ptrkind_view &view) {
   const ptrkind_place place = view.internal.place;
   const ptrkind_use use = view.internal.use;
   Buffer buffer;
   buffer.data = static_cast<char *>(view.internal.buffer);
-  const bool settled = view.size == 0 || (is_cpu(place) && is_surely_host(buffer.data, view.size));
+  const bool settled =
+      view.size == 0 || (is_cpu(place) && ptrkind_detail_range_surely_host(buffer.data, view.size));
   Outcome outcome = settled ? Outcome{} : inspect(buffer.data, view.size, buffer);
 
   // On the host a route decides only whether to prefetch, so a send does not pay for one.

@@ -68,9 +68,9 @@ PTRKIND_INLINE ptrkind_detail_root ptrkind_detail_root_of(ptrkind_attr attr) {
   uint64_t now = 0;
   uint64_t word = 0;
   if (attr.backend != PTRKIND_BACKEND_ZE || attr.device < 0) return root;
-  now = (ptrkind_detail_load_count() + 1) << 24;
+  now = ptrkind_detail_library_generation() << 24;
   if (attr.device < 256) word = __atomic_load_n(&kept[attr.device], __ATOMIC_RELAXED);
-  if (word >> 24 == now >> 24) {
+  if (now != 0 && word >> 24 == now >> 24) {
     root.driver = PTRKIND_CAST(uint8_t, word >> 16);
     root.in_driver = PTRKIND_CAST(uint8_t, word >> 8);
     root.overall = PTRKIND_CAST(uint8_t, word);

@@ -89,6 +89,10 @@ PTRKIND_FAST bool ptrkind_detail_in_proof(const ptrkind_detail_proof *proof, con
   return PTRKIND_DETAIL_LOAD(proof->image_last) - address < size;
 }
 
+PTRKIND_FAST bool ptrkind_detail_is_proven(const void *ptr) {
+  return ptrkind_detail_in_proof(&ptrkind_shortcuts.proof, ptr);
+}
+
 PTRKIND_FAST bool ptrkind_detail_in_heap_or_stack(const void *ptr) {
   return ptrkind_detail_in_heap(&ptrkind_shortcuts.proof, ptr) ||
          ptrkind_detail_on_main_stack(&ptrkind_shortcuts.proof, ptr);
@@ -96,6 +100,13 @@ PTRKIND_FAST bool ptrkind_detail_in_heap_or_stack(const void *ptr) {
 
 PTRKIND_FAST uint64_t ptrkind_detail_load_count(void) {
   return PTRKIND_DETAIL_LOAD(*PTRKIND_DETAIL_LOAD(ptrkind_shortcuts.load_count));
+}
+
+/* For caches of facts that only another library can change. The number stays the same until one is
+ * loaded. It is 0 while that cannot be told, and until libptrkind has examined the new library. */
+PTRKIND_FAST uint64_t ptrkind_detail_library_generation(void) {
+  const uint64_t count = ptrkind_detail_load_count();
+  return count == PTRKIND_DETAIL_LOAD(ptrkind_shortcuts.surveyed_at) ? count : 0;
 }
 
 PTRKIND_FAST bool ptrkind_detail_all_host(void) {

@@ -35,8 +35,7 @@ PTRKIND_FAST bool ptrkind_detail_xpmem_may_get(const void *ptr) {
   if (__atomic_load_n(&has_xpmem, __ATOMIC_RELAXED) < 0) {
     __atomic_store_n(&has_xpmem, access("/dev/xpmem", F_OK) == 0, __ATOMIC_RELAXED);
   }
-  return __atomic_load_n(&has_xpmem, __ATOMIC_RELAXED) != 0 &&
-         !ptrkind_detail_in_proof(&ptrkind_shortcuts.proof, ptr);
+  return __atomic_load_n(&has_xpmem, __ATOMIC_RELAXED) != 0 && !ptrkind_detail_is_proven(ptr);
 }
 
 /* Only "plain" is taken from an entry, since MPICH has slower routes for Level Zero's own memory.

@@ -9,7 +9,6 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "os/base.hpp"
 #include "os/mappings.hpp"
 #include "os/proc_file.hpp"
 
@@ -58,7 +57,8 @@ BrkHeap find_heap() {
       },
       &is_first_libc);
   if (&__curbrk == nullptr || current == UINTPTR_MAX || !is_first_libc) return {};
-  // Under qemu or valgrind the kernel's heap is not ours. What grows from here on always is.
+  // Under qemu or valgrind, the heap that the kernel shows is the tool's. Then only what lies above
+  // today's break is known to be heap.
   const Span mapped = find_labelled("[heap]");
   const uintptr_t start = read_start_brk();
   const bool agrees = mapped.contains(start) && start <= current && current <= mapped.end;
@@ -82,7 +82,7 @@ Span find_static_data() {
 }
 
 Span find_thread_stack() {
-  const Undisturbed undisturbed;
+  const DelayCancellation delay_cancellation;
   pthread_attr_t attributes;
   if (syscall(SYS_gettid) == getpid() || pthread_getattr_np(pthread_self(), &attributes) != 0) {
     return {};

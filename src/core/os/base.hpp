@@ -17,6 +17,40 @@ namespace ptrkind::os {
 inline uintptr_t address_of(const void *ptr) { return reinterpret_cast<uintptr_t>(ptr); }
 inline void *pointer_to(uintptr_t address) { return reinterpret_cast<void *>(address); }
 
+// The addresses from `begin` up to, but not including, `end`.
+struct Span {
+  uintptr_t begin = 0;
+  uintptr_t end = 0;
+
+  [[nodiscard]] size_t size() const { return end - begin; }
+  [[nodiscard]] bool empty() const { return begin >= end; }
+  [[nodiscard]] bool contains(uintptr_t address) const { return address - begin < size(); }
+  [[nodiscard]] bool overlaps(Span other) const { return begin < other.end && other.begin < end; }
+  [[nodiscard]] Span within(Span other) const {
+    return {begin > other.begin ? begin : other.begin, end < other.end ? end : other.end};
+  }
+};
+
+// A callable that is borrowed for one call. std::function would need the C++ runtime.
+template <class Signature>
+class FunctionRef;
+
+template <class Result, class... Arguments>
+class FunctionRef<Result(Arguments...)> {
+ public:
+  template <class Callable>
+  FunctionRef(const Callable &callable)
+      : callable_(&callable), call_([](const void *self, Arguments... arguments) -> Result {
+          return (*static_cast<const Callable *>(self))(arguments...);
+        }) {}
+
+  Result operator()(Arguments... arguments) const { return call_(callable_, arguments...); }
+
+ private:
+  const void *callable_;
+  Result (*call_)(const void *, Arguments...);
+};
+
 inline uintptr_t page_size() { return static_cast<uintptr_t>(getpagesize()); }
 
 inline uint64_t nanoseconds() {
@@ -60,19 +94,20 @@ class KeepErrno {
   int saved_ = errno;
 };
 
-// For work that makes system calls: it keeps errno, and a cancelled thread finishes it first.
-class Undisturbed : KeepErrno {
+// A thread that is cancelled in one of our system calls would leave our locks held. This keeps
+// errno too.
+class DelayCancellation : KeepErrno {
  public:
-  Undisturbed() { pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state_); }
-  ~Undisturbed() { pthread_setcancelstate(cancel_state_, nullptr); }
+  DelayCancellation() { pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state_); }
+  ~DelayCancellation() { pthread_setcancelstate(cancel_state_, nullptr); }
 
  private:
   int cancel_state_ = 0;
 };
 
-// Whether a load would work; true as well if the kernel will not say. The call compares the word
-// and wakes nobody. That faults the page in, so it is only for memory that is pinned, or that is
-// believed to be unreadable.
+// Whether the CPU can read the address. It is also true if the kernel will not say. The system call
+// only compares the word, but that faults the page in. So use it only on memory that is pinned, or
+// that is believed to be unreadable.
 inline bool is_readable(uintptr_t address) {
   const KeepErrno keep_errno;
   uint32_t unused = 0;
@@ -81,14 +116,14 @@ inline bool is_readable(uintptr_t address) {
          errno != EFAULT;
 }
 
-// Polls for about so many milliseconds at most. Gives what `is_over` last said.
+// Polls until is_over() or until the time is up, and gives whether it is over.
 template <class Test>
 bool wait_until(Test is_over, long milliseconds) {
   constexpr timespec kPause{0, 100000};
   for (const uint64_t end = nanoseconds() + static_cast<uint64_t>(milliseconds) * 1000000;;) {
     if (is_over()) return true;
     if (nanoseconds() > end) return false;
-    const Undisturbed undisturbed;
+    const DelayCancellation delay_cancellation;
     nanosleep(&kPause, nullptr);
   }
 }

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "os/libraries.hpp"
+#include "os/loader_state.hpp"
 
 extern "C" {
 extern __attribute__((visibility("hidden"))) void *__dso_handle;
@@ -20,8 +21,8 @@ namespace {
 
 void note_exit(void * /*unused*/) { exit_has_begun = true; }
 
-// exit runs its thread's destructors first of all, so this serves a first query that comes from an
-// exit handler.
+// exit runs its thread's destructors before any exit handler. So this notices the exit even if the
+// first query comes from such a handler.
 __attribute__((constructor(101))) void watch_main_thread() {
 #ifdef PTRKIND_BUILDING_STATIC
   // In a plugin, this would keep it from unloading.

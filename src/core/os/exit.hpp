@@ -10,7 +10,7 @@ extern __attribute__((visibility("hidden"))) std::atomic<bool> exit_has_begun;
 
 inline bool is_exiting() { return exit_has_begun.load(std::memory_order_relaxed); }
 
-// Sets the flag before any exit handler or destructor that exists by now.
+// Arranges for is_exiting() to be true before any exit handler runs that is registered by now.
 void watch_exit();
 
 // Whether the loader may have begun the libraries' destructors, which come after the exit handlers

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <utility>
 
+#include "os/address_space.hpp"
 #include "os/loader_state.hpp"
 
 // Defined only in a program under ThreadSanitizer, which cannot see the loader's lock and would
@@ -17,20 +18,21 @@ extern "C" __attribute__((weak, visibility("default"))) void AnnotateIgnoreReads
 namespace ptrkind::os {
 namespace {
 
-// No lock of ours may lie outside the list's, which dlclose holds while it calls malloc's hooks. So
-// a fork and the threads in the list wait for each other by these counts, and only for so long.
-constexpr long kForkPatience = 1000;
+// A fork must wait until our threads have left the list. A mutex for that could deadlock, since
+// dlclose holds the list's lock while it calls malloc's hooks, which may query. So both sides poll
+// these counts, with a time limit.
+constexpr long kForkWaitMilliseconds = 1000;
 std::atomic<int> threads_in_list{0};
 std::atomic<int> forks_under_way{0};
-PTRKIND_DETAIL_PER_THREAD int own_depth = 0;  // in the list, or forking
-bool list_is_stuck = false;                   // with a thread that only the parent has
+PTRKIND_DETAIL_PER_THREAD int own_depth = 0;  // how often this thread is in the list, or is forking
+bool list_is_stuck = false;
 
 void iterate(FunctionRef<bool(const dl_phdr_info &)> is_last) {
   if (list_is_stuck) return;
   ++threads_in_list;
   if (own_depth++ == 0 && forks_under_way != 0) {
     --threads_in_list;
-    wait_until([] { return forks_under_way == 0; }, kForkPatience);
+    wait_until([] { return forks_under_way == 0; }, kForkWaitMilliseconds);
     ++threads_in_list;
   }
   if (AnnotateIgnoreReadsBegin != nullptr) AnnotateIgnoreReadsBegin("", 0);
@@ -59,7 +61,7 @@ const r_debug *next_space(const r_debug *space) {
                               : load(*reinterpret_cast<const r_debug *const *>(space + 1));
 }
 
-// A fork can catch a library unmapped, and still in the list.
+// A fork can happen between the unmapping of a library and its removal from the list.
 bool is_mapped(const link_map &map) {
   return map.l_ld != nullptr && (!list_is_stuck || is_readable(address_of(map.l_ld)));
 }
@@ -106,7 +108,7 @@ void with_library_list(FunctionRef<void(const LibraryList &)> work) {
   if (!is_done) work({list_is_stuck ? *find_load_count() : 0, UINT64_MAX});
 }
 
-bool is_root(Library library) {
+bool was_given_to_dlopen(Library library) {
   for (const link_map *map = static_cast<const link_map *>(library.handle())->l_prev;
        map != nullptr; map = map->l_prev) {
     if (is_mapped(*map) && Library(map).needs(library)) return false;
@@ -152,44 +154,10 @@ void for_each_permanent_segment(FunctionRef<void(Span)> visit) {
   });
 }
 
-LoaderCall find_loader_call() {
-  struct Walk {
-    int (*unwind)(int (*visit)(void *frame, void *context), void *context);
-    void *(*address_in)(void *frame);
-    const char *loader;
-    const char *callee;
-    bool was_in_loader;
-    LoaderCall call;
-  } walk{};
-  const auto visit = [](void *frame, void *context) {
-    Walk &state = *static_cast<Walk *>(context);
-    const char *path = path_at(state.address_in(frame));
-    if (path == nullptr) return 0;
-    // At the program's start, nothing has called the loader.
-    if (state.was_in_loader && path != state.loader) state.call.path = state.callee;
-    state.was_in_loader |= path == state.loader;
-    if (!state.was_in_loader) state.callee = path;
-    return state.call.path != nullptr ? 1 : 0;
-  };
-  with_library_list([&](const LibraryList &list) {
-    list.for_each([&](const ListedLibrary &listed) {
-      const Library library = listed.library;
-      if (walk.call.is_known || !has_stem(library.name(), "libgcc_s")) return;
-      walk.call.is_known = library.is_relocated() &&
-                           library.find("_Unwind_Backtrace", walk.unwind) &&
-                           library.find("_Unwind_GetIP", walk.address_in);
-    });
-    if (!walk.call.is_known) return;
-    walk.loader = path_at(pointer_to(find_debug_interface()->r_brk));
-    walk.unwind(visit, &walk);
-  });
-  return walk.call;
-}
-
 void close_list_for_fork() {
   ++forks_under_way;
   const int own = own_depth++;
-  wait_until([own] { return threads_in_list <= own; }, kForkPatience);
+  wait_until([own] { return threads_in_list <= own; }, kForkWaitMilliseconds);
 }
 
 void reopen_list(bool in_child) {
@@ -201,30 +169,6 @@ void reopen_list(bool in_child) {
   list_is_stuck = list_is_locked();
 }
 
-KeepDlerror::KeepDlerror() {
-  const char *pending = dlerror();
-  if (pending == nullptr) return;
-  // Each quoting adds to the front, so it is the end that must fit.
-  const size_t length = strlen(pending);
-  const size_t kept = length < sizeof message_ ? length : sizeof message_ - 1;
-  memcpy(message_, pending + length - kept, kept);
-}
-
-KeepDlerror::~KeepDlerror() {
-  dlerror();  // ours
-  if (message_[0] != '\0') (void)dlsym(RTLD_DEFAULT, message_);
-}
-
-bool hold(Library library, const char *path, [[maybe_unused]] unsigned space) {
-  if (list_is_stuck) return false;
-  const KeepDlerror keep_dlerror;
-#ifdef __GLIBC__
-  void *handle = dlmopen(space, path, RTLD_LAZY | RTLD_NOLOAD);
-#else
-  void *handle = dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
-#endif
-  if (handle != nullptr && handle != library.handle()) dlclose(handle);
-  return handle == library.handle();
-}
+bool is_list_stuck() { return list_is_stuck; }
 
 }  // namespace ptrkind::os

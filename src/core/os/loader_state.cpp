@@ -8,7 +8,7 @@
 #include <atomic>
 #include <cstring>
 
-#include "os/base.hpp"
+#include "os/address_space.hpp"
 #include "os/libraries.hpp"
 
 namespace ptrkind::os {
@@ -69,7 +69,7 @@ const uint64_t *find_load_count() {
   return load_count;
 }
 
-// Not the owner, which is set only after the lock is taken: a fork can fall in between.
+// The lock's owner would not tell: it is set after the lock is taken, and a fork can fall between.
 bool list_is_locked() {
   const pthread_mutex_t *locks = dlopen_and_list_locks;
   return locks != nullptr && load(locks[1].__data.__lock) != 0;
@@ -78,6 +78,40 @@ bool list_is_locked() {
 const uint64_t *find_load_count() { return load_count; }
 bool list_is_locked() { return false; }
 #endif
+
+LoaderCall find_loader_call() {
+  struct Walk {
+    int (*unwind)(int (*visit)(void *frame, void *context), void *context);
+    void *(*address_in)(void *frame);
+    const char *loader;
+    const char *callee;
+    bool was_in_loader;
+    LoaderCall call;
+  } walk{};
+  const auto visit = [](void *frame, void *context) {
+    Walk &state = *static_cast<Walk *>(context);
+    const char *path = path_at(state.address_in(frame));
+    if (path == nullptr) return 0;
+    // At the program's start, nothing has called the loader.
+    if (state.was_in_loader && path != state.loader) state.call.path = state.callee;
+    state.was_in_loader |= path == state.loader;
+    if (!state.was_in_loader) state.callee = path;
+    return state.call.path != nullptr ? 1 : 0;
+  };
+  with_library_list([&](const LibraryList &list) {
+    list.for_each([&](const ListedLibrary &listed) {
+      const Library library = listed.library;
+      if (walk.call.is_known || !has_stem(library.name(), "libgcc_s")) return;
+      walk.call.is_known = library.is_relocated() &&
+                           library.find("_Unwind_Backtrace", walk.unwind) &&
+                           library.find("_Unwind_GetIP", walk.address_in);
+    });
+    if (!walk.call.is_known) return;
+    walk.loader = path_at(pointer_to(find_debug_interface()->r_brk));
+    walk.unwind(visit, &walk);
+  });
+  return walk.call;
+}
 
 LoaderUse find_loader_use() {
 #if defined(__GLIBC__) && PTRKIND_READ_LOADER_DATA

@@ -21,6 +21,13 @@ struct LoaderUse {
 // Without the private data, this waits for another thread to leave the loader.
 LoaderUse find_loader_use();
 
+// The innermost function that the loader has called on this thread, such as a constructor.
+struct LoaderCall {
+  bool is_known = false;       // libgcc_s is loaded, so the stack could be walked.
+  const char *path = nullptr;  // of its library; null if there is none, or the program is starting
+};
+LoaderCall find_loader_call();
+
 // False without the private data.
 bool list_is_locked();
 

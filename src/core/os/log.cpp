@@ -11,7 +11,7 @@
 namespace ptrkind::os {
 
 void warn(const char *format, ...) {
-  const Undisturbed undisturbed;
+  const DelayCancellation delay_cancellation;
   char line[512] = "ptrkind: ";
   size_t length = sizeof "ptrkind: " - 1;
   va_list arguments;

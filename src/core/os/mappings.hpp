@@ -1,7 +1,7 @@
 // What the kernel shows of this process's mappings. Nothing here touches the memory itself.
 #pragma once
 
-#include "os/address_space.hpp"
+#include "os/base.hpp"
 
 namespace ptrkind::os {
 
@@ -24,8 +24,7 @@ bool for_each_mapping(FunctionRef<bool(const Mapping &)> visit);
 // It reads /proc up to that address, which takes tens of microseconds or more.
 Mapping mapping_at(uintptr_t address);
 
-// Whether something is mapped there that the CPU cannot read. One system call if the page is in
-// use.
+// Whether a mapping is there that the CPU cannot read. A page in use costs one system call.
 bool is_unreadable_mapping(uintptr_t address);
 
 // Whether the mapping has been advised to use huge pages.

@@ -1,5 +1,5 @@
 // Reads files under /proc line by line, with little stack. It makes the system calls itself, since
-// tools that hook open and read allocate, and a caller may hold the writers' lock.
+// tools that hook open and read allocate, and a caller may hold the write lock.
 #pragma once
 
 #include <fcntl.h>

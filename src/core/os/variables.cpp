@@ -5,10 +5,9 @@
 
 #include <cstring>
 
-#include "os/address_space.hpp"
 #include "os/proc_file.hpp"
 
-// These read an array that may just have been freed, and check every step.
+// These functions read an array that may just have been freed, so they check each step.
 #define PTRKIND_UNSANITIZED __attribute__((no_sanitize("address", "thread"), noinline))
 
 namespace ptrkind::os {

@@ -3,7 +3,7 @@
 
 namespace ptrkind::os {
 
-// Each gives the value, or "" if the variable is unset. libc never frees a value.
+// Gives the value, or "" if the variable is unset. libc never frees a value.
 const char *variable(const char *name);
 
 // Whether the process was started with the value that the variable has now.

@@ -1,17 +1,15 @@
-// PTRKIND_AUDIT: each shortcut's answer is checked against the drivers'. A difference is reported
-// on stderr and gives false, so that the drivers' answer is used instead.
+// Under PTRKIND_AUDIT, each answer that needs no driver is checked against the drivers' all the
+// same. A difference is reported on stderr and gives false, so that the drivers' answer is used.
 #pragma once
 
-#include "runtimes/roster.hpp"
+#include "runtimes/list.hpp"
 
 namespace ptrkind::core {
 
-bool audit_record(const Roster &roster, const void *ptr, const ptrkind_allocation &record,
-                  bool is_learnt);
-bool audit_owner(const Roster &roster, const void *ptr, ptrkind_attr attr);
-bool audit_ordinary(const Roster &roster, const void *ptr, bool is_learnt);
-
-// Only reports: the memory of a vendor that is switched off reads as host, by the user's word.
-void audit_switched_off(const Roster &roster, const void *ptr);
+// `source` names what the claim rests on.
+bool audit_record(const RuntimeList &runtimes, const void *ptr, const char *source,
+                  const ptrkind_allocation &claim);
+bool audit_owner(const RuntimeList &runtimes, const void *ptr, ptrkind_attr claim);
+bool audit_host(const RuntimeList &runtimes, const void *ptr, const char *source, unsigned vendors);
 
 }  // namespace ptrkind::core

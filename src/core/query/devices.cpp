@@ -4,13 +4,13 @@
 #include <initializer_list>
 #include <utility>
 
-#include "runtimes/roster.hpp"
+#include "runtimes/list.hpp"
 #include "runtimes/settings.hpp"
 
 namespace ptrkind::core {
 namespace {
 
-// A driver that has failed to start says only "not initialised", so what a hint saw is kept.
+// A driver that has failed to start says only "not initialised" afterwards, so the result is kept.
 struct alignas(8) StartResult {
   ptrkind_status status;
   int32_t vendor_code;
@@ -37,7 +37,7 @@ ptrkind_backend_info report(const Vendor &vendor, const Slot *slot, ptrkind_stat
   return info;
 }
 
-// Which of a vendor's libraries speaks for it.
+// Of a vendor's libraries, the one with the highest rank is reported.
 int rank_of(const ptrkind_backend_info &info) {
   if (info.state == PTRKIND_STATE_ACTIVE) return 5;
   if (info.state == PTRKIND_STATE_FAILED) return 4;
@@ -58,7 +58,7 @@ ptrkind_status describe_backend(ptrkind_backend backend, ptrkind_backend_info &o
   }
   out.state = wanted->create == nullptr ? PTRKIND_STATE_NOT_BUILT : PTRKIND_STATE_NOT_LOADED;
   ptrkind_status failure = PTRKIND_OK;
-  Roster().for_each_library([&](const Vendor &vendor, const Slot *slot, ptrkind_status cause) {
+  RuntimeList().for_each_library([&](const Vendor &vendor, const Slot *slot, ptrkind_status cause) {
     if (&vendor != wanted) return false;
     const ptrkind_backend_info info = report(vendor, slot, cause);
     if (failure == PTRKIND_OK) failure = info.failure;
@@ -72,11 +72,11 @@ ptrkind_status describe_backend(ptrkind_backend backend, ptrkind_backend_info &o
   return PTRKIND_OK;
 }
 
-// Gives work(the runtime, its report), which is null if it cannot be entered.
+// Gives work(the runtime, its report). The runtime is null if it cannot be called.
 template <class Work>
 ptrkind_status with_runtime(uint32_t number, Work work) {
   ptrkind_status status = PTRKIND_ERROR_NOT_FOUND;
-  Roster().for_each_library([&](const Vendor &vendor, const Slot *slot, ptrkind_status cause) {
+  RuntimeList().for_each_library([&](const Vendor &vendor, const Slot *slot, ptrkind_status cause) {
     if (slot == nullptr && cause == PTRKIND_ERROR_LOADER_BUSY) status = cause;
     if (slot == nullptr || slot->role != Role::runtime || number_of(*slot) != number ||
         is_switched_off(vendor.id)) {
@@ -98,9 +98,9 @@ void prepare_handles(const ptrkind_backend_info &info) {
 template <class Offer>
 ptrkind_status offer_context(ptrkind_status refusal, Offer offer) {
   ptrkind_status status = refusal;
-  Roster().for_each_owner(
+  RuntimeList().for_each_owner(
       nullptr, [&](const Vendor &vendor, const Slot *slot, ptrkind_status cause) {
-        if (vendor.id != PTRKIND_BACKEND_ZE || is_switched_off(vendor.id)) return false;
+        if (!vendor.needs_callers_contexts || is_switched_off(vendor.id)) return false;
         const bool is_adding = refusal != PTRKIND_ERROR_NOT_FOUND;
         const ptrkind_status result = cause == PTRKIND_OK ? offer(*slot->runtime)
                                       : is_adding         ? cause

@@ -1,7 +1,7 @@
 #include "query/drivers.hpp"
 
 #include "os/mappings.hpp"
-#include "query/explain.hpp"
+#include "runtimes/settings.hpp"
 #include "table/shortcuts.hpp"
 
 namespace ptrkind::core {
@@ -13,18 +13,19 @@ void begin_answer(ptrkind_allocation &out, Need need, ptrkind_attr attr) {
   out.runtime = 0;
 }
 
-ptrkind_status ask_one(const Slot &slot, const void *ptr, Need need, Doubt doubt,
+ptrkind_status ask_one(const Slot &slot, const void *ptr, Need need, bool checks_cpu_access,
                        ptrkind_allocation &out) {
   const ptrkind_status status = need == Need::allocation
                                     ? slot.runtime->describe(ptr, out)
                                     : slot.runtime->classify(ptr, need, out.attr);
   if (status != PTRKIND_OK) return status;
   if (out.attr.kind == PTRKIND_KIND_HOST) {
-    const bool is_hidden = doubt == Doubt::may_be_hidden && slot.runtime->keeps_from_cpu(ptr);
+    const bool is_hidden = checks_cpu_access && slot.runtime->keeps_from_cpu(ptr);
     return is_hidden ? fail(out.attr, PTRKIND_ERROR_UNCONFIRMED, slot.vendor->id) : status;
   }
   out.runtime = number_of(slot);
-  // For a caller who compares ids without a look at their quality. A clock needs no shared counter.
+  // A caller may compare ids and ignore their quality, so one that means nothing never repeats. The
+  // clock gives that with no counter for threads to share.
   if (need == Need::allocation && out.id_quality == PTRKIND_ID_NONE) {
     out.id = uint64_t{1} << 62 | os::nanoseconds();
   }
@@ -33,7 +34,7 @@ ptrkind_status ask_one(const Slot &slot, const void *ptr, Need need, Doubt doubt
 
 // A driver that is inherited, shut down, still being loaded or in its own callback cannot answer.
 // The kernel can still show that the memory is the process's own.
-bool is_ordinary_anyway(const Roster &roster, const Vendor &vendor, const void *ptr,
+bool is_ordinary_anyway(const RuntimeList &runtimes, const Vendor &vendor, const void *ptr,
                         ptrkind_status cause, ptrkind_attr attr) {
   const bool is_in_callback = cause == PTRKIND_ERROR_DRIVER_FAILED &&
                               vendor.code_in_callback != 0 &&
@@ -41,51 +42,63 @@ bool is_ordinary_anyway(const Roster &roster, const Vendor &vendor, const void *
   if (!is_driver_gone(cause) && cause != PTRKIND_ERROR_LOADER_BUSY && !is_in_callback) return false;
   if (table::is_proven(ptr)) return true;
   const uintptr_t address = os::address_of(ptr);
-  if (roster.is_nested() || os::mapping_at(address).kind != os::Mapping::ordinary) return false;
-  // Such reservations outlast a shutdown, and only their advice to the kernel tells them apart.
-  return cause != PTRKIND_ERROR_SHUT_DOWN || !vendor.maps_anonymous_memory ||
-         !os::wants_huge_pages(address);
+  if (runtimes.is_nested() || os::mapping_at(address).kind != os::Mapping::ordinary) return false;
+  return cause != PTRKIND_ERROR_SHUT_DOWN || vendor.has_left_behind == nullptr ||
+         !vendor.has_left_behind(address);
 }
 
 }  // namespace
 
 // The first claim wins, so that one runtime's failure does not hide another's memory. With no
 // claim the memory is host, unless some runtime could not say.
-Verdict ask_drivers(const Roster &roster, unsigned vendors, const void *ptr, Need need,
-                    ptrkind_allocation &out, Doubt doubt) {
-  Verdict verdict;
+DriversStatus ask_drivers(const RuntimeList &runtimes, unsigned vendors, const void *ptr, Need need,
+                          ptrkind_allocation &out, bool checks_cpu_access) {
+  DriversStatus result;
   ptrkind_attr unclaimed = kPlainHost;
   const char *failed_call = nullptr;
   bool is_claimed = false;
   const auto ask = [&](const Vendor &vendor, const Slot *slot, ptrkind_status status) {
     if ((vendors & bit_of(vendor.id)) == 0) return false;
     begin_answer(out, need, unknown_attr(vendor.id));
-    if (status == PTRKIND_OK) status = ask_one(*slot, ptr, need, doubt, out);
+    if (status == PTRKIND_OK) status = ask_one(*slot, ptr, need, checks_cpu_access, out);
     if (status == PTRKIND_OK) return is_claimed = out.attr.kind != PTRKIND_KIND_HOST;
-    verdict.is_unanimous = false;
-    if (verdict.status == PTRKIND_OK &&
-        !is_ordinary_anyway(roster, vendor, ptr, status, out.attr)) {
-      verdict.status = status;
+    result.is_unanimous = false;
+    if (result.status == PTRKIND_OK &&
+        !is_ordinary_anyway(runtimes, vendor, ptr, status, out.attr)) {
+      result.status = status;
       unclaimed = out.attr;
       failed_call = os::failed_call;
     }
     os::failed_call = nullptr;
     return false;
   };
-  if (ptr != nullptr) roster.for_each_owner(ptr, ask);
+  if (ptr != nullptr) runtimes.for_each_owner(ptr, ask);
   if (is_claimed) return {};
-  if (verdict.status != PTRKIND_OK) log_failure(ptr, verdict.status, unclaimed, failed_call);
+  if (result.status != PTRKIND_OK) log_failure(ptr, result.status, unclaimed, failed_call);
   begin_answer(out, need, unclaimed);
-  return verdict;
+  return result;
 }
 
-const Slot *find_runtime(const Roster &roster, unsigned vendors,
+void log_failure(const void *ptr, ptrkind_status status, ptrkind_attr attr, const char *call) {
+  if (!settings().log || !os::may_log()) return;
+  const int32_t code = ptrkind_attr_vendor_code(attr);
+  char cause[96] = {};
+  if (call != nullptr || code != 0) {
+    snprintf(cause, sizeof cause, ": %s gave %d (0x%x)", call != nullptr ? call : "the driver",
+             code, static_cast<unsigned>(code));
+  }
+  os::warn("%s: no answer for %p: %s%s", find_vendor(attr.backend)->names[0], ptr,
+           ptrkind_status_text(status), cause);
+}
+
+const Slot *find_runtime(const RuntimeList &runtimes, unsigned vendors,
                          os::FunctionRef<bool(const Slot &)> test) {
   const Slot *found = nullptr;
-  roster.for_each_owner(nullptr, [&](const Vendor &vendor, const Slot *slot, ptrkind_status cause) {
-    if (cause == PTRKIND_OK && (vendors & bit_of(vendor.id)) != 0 && test(*slot)) found = slot;
-    return found != nullptr;
-  });
+  runtimes.for_each_owner(
+      nullptr, [&](const Vendor &vendor, const Slot *slot, ptrkind_status cause) {
+        if (cause == PTRKIND_OK && (vendors & bit_of(vendor.id)) != 0 && test(*slot)) found = slot;
+        return found != nullptr;
+      });
   return found;
 }
 

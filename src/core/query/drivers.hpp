@@ -1,25 +1,26 @@
-// The one way to the drivers.
+// Asking the drivers about an address.
 #pragma once
 
-#include "runtimes/roster.hpp"
+#include "runtimes/list.hpp"
 
 namespace ptrkind::core {
 
-struct Verdict {
+struct DriversStatus {
   ptrkind_status status = PTRKIND_OK;
   bool is_unanimous = true;  // every runtime that was asked could answer
 };
 
-// Whether a driver that disowns the address is also asked if it keeps it from the CPU.
-enum class Doubt : bool { none, may_be_hidden };
+// Asks only the drivers of `vendors`. Nothing is learnt or counted. For a smaller need than an
+// allocation, it writes only the attr and the runtime. With `checks_cpu_access`, an address that a
+// driver disowns but keeps from the CPU gives UNCONFIRMED.
+DriversStatus ask_drivers(const RuntimeList &runtimes, unsigned vendors, const void *ptr, Need need,
+                          ptrkind_allocation &out, bool checks_cpu_access = false);
 
-// The word of the drivers of `vendors` alone. Nothing is learnt or counted. For a smaller need than
-// an allocation, it writes only the attr and the runtime.
-Verdict ask_drivers(const Roster &roster, unsigned vendors, const void *ptr, Need need,
-                    ptrkind_allocation &out, Doubt doubt = Doubt::none);
+// Under PTRKIND_LOG. `call` is null if no call of the vendor's failed.
+void log_failure(const void *ptr, ptrkind_status status, ptrkind_attr attr, const char *call);
 
 // The first runtime of `vendors` that can be entered and passes the test, or null.
-const Slot *find_runtime(const Roster &roster, unsigned vendors,
+const Slot *find_runtime(const RuntimeList &runtimes, unsigned vendors,
                          os::FunctionRef<bool(const Slot &)> test);
 
 // The vendors that have a trait.

@@ -6,6 +6,7 @@
 #include <ptrkind/hint.h>
 #include <ptrkind/query.h>
 
+#include "os/references.hpp"
 #include "query/devices.hpp"
 #include "query/pointers.hpp"
 #include "table/shortcuts.hpp"
@@ -15,15 +16,12 @@ namespace {
 
 // What an explicit hint says the memory is; unknown for the others.
 constexpr ptrkind_attr attr_of(ptrkind_hint hint) {
-  switch (hint) {
-    case PTRKIND_HINT_CUDA: return ptrkind_attr_make(PTRKIND_KIND_DEVICE, PTRKIND_BACKEND_CUDA, -1);
-    case PTRKIND_HINT_CUDA_MANAGED:
-      return ptrkind_attr_make(PTRKIND_KIND_MANAGED, PTRKIND_BACKEND_CUDA, -1);
-    case PTRKIND_HINT_ROCM: return ptrkind_attr_make(PTRKIND_KIND_DEVICE, PTRKIND_BACKEND_HIP, -1);
-    case PTRKIND_HINT_ZE_DEVICE:
-      return ptrkind_attr_make(PTRKIND_KIND_DEVICE, PTRKIND_BACKEND_ZE, -1);
-    default: return unknown_attr();
+  for (const Vendor &vendor : kVendors) {
+    if (hint == PTRKIND_HINT_NONE) break;
+    if (hint == vendor.device_hint) return ptrkind_attr_make(PTRKIND_KIND_DEVICE, vendor.id, -1);
+    if (hint == vendor.managed_hint) return ptrkind_attr_make(PTRKIND_KIND_MANAGED, vendor.id, -1);
   }
+  return unknown_attr();
 }
 
 ptrkind_backend_info info_of(ptrkind_backend backend) {
@@ -68,15 +66,20 @@ ptrkind_status check_available(ptrkind_attr wanted) {
   return PTRKIND_ERROR_UNAVAILABLE;
 }
 
-// A runtime that is merely loaded counts as a stack: it may be initialised at any moment.
-bool is_level_zero_alone() {
+// A vendor that may not recognise its own memory gets what nobody claims, if it is alone in the
+// process. Another that is merely loaded counts too, since it may be initialised at any moment.
+ptrkind_hint resolve_auto() {
+  ptrkind_hint hint = PTRKIND_HINT_NONE;
   for (const Vendor &vendor : kVendors) {
     const ptrkind_state state = info_of(vendor.id).state;
-    const bool is_stack = state == PTRKIND_STATE_FAILED || state == PTRKIND_STATE_ACTIVE ||
-                          state == PTRKIND_STATE_NOT_INITIALIZED;
-    if (vendor.id != PTRKIND_BACKEND_ZE && is_stack) return false;
+    if (vendor.needs_callers_contexts && state == PTRKIND_STATE_ACTIVE) {
+      hint = vendor.device_hint;
+    } else if (state == PTRKIND_STATE_FAILED || state == PTRKIND_STATE_ACTIVE ||
+               state == PTRKIND_STATE_NOT_INITIALIZED) {
+      return PTRKIND_HINT_NONE;
+    }
   }
-  return info_of(PTRKIND_BACKEND_ZE).state == PTRKIND_STATE_ACTIVE;
+  return hint;
 }
 
 // `out` is what a driver or a declaration says.
@@ -114,14 +117,14 @@ ptrkind_status ptrkind_hint_resolve(const char *text, ptrkind_hint *out) {
 ptrkind_status ptrkind_query_hinted(const void *ptr, ptrkind_hint hint, ptrkind_attr *out) {
   if (out == nullptr) return PTRKIND_ERROR_INVALID_ARGUMENT;
   if (hint > PTRKIND_HINT_ZE_DEVICE) return fail(*out, PTRKIND_ERROR_INVALID_ARGUMENT);
-  (void)core::Roster();  // builds the proof
+  (void)core::RuntimeList();  // builds the proof
   if (ptr == nullptr || table::is_proven(ptr)) return fail(*out, PTRKIND_ERROR_NOT_DEVICE_MEMORY);
 
   const ptrkind_status status = ptrkind_query_attr(ptr, out);
   if (status == PTRKIND_OK && !ptrkind_attr_equal(*out, kPlainHost)) {
     return core::check_owner(core::attr_of(hint), *out);
   }
-  if (hint == PTRKIND_HINT_AUTO && core::is_level_zero_alone()) hint = PTRKIND_HINT_ZE_DEVICE;
+  if (hint == PTRKIND_HINT_AUTO) hint = core::resolve_auto();
   if (core::attr_of(hint).kind == PTRKIND_KIND_UNKNOWN) {
     return status == PTRKIND_OK ? fail(*out, PTRKIND_ERROR_NO_OWNER) : status;
   }

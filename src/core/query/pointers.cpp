@@ -5,20 +5,37 @@
 #include <ptrkind/query.h>
 
 #include "host/host.hpp"
+#include "learnt/answers.hpp"
 #include "query/audit.hpp"
-#include "query/explain.hpp"
 #include "query/learning.hpp"
-#include "runtimes/fork.hpp"
 #include "runtimes/settings.hpp"
 #include "runtimes/watch.hpp"
-#include "table/learnt.hpp"
-#include "table/lookup.hpp"
+#include "table/records.hpp"
 #include "table/shortcuts.hpp"
 
 namespace ptrkind::core {
 namespace {
 
-// The inline steps of a released program see no learnt page, and none see a thread's stack.
+// Counting begins at the first call of ptrkind_driver_queries, so that it costs others nothing.
+std::atomic<bool> is_counting{false};
+alignas(64) std::atomic<uint64_t> driver_queries{0};
+
+constexpr auto is_tracked_or_current = [](uintptr_t entry) {
+  return !table::is_learnt(entry) || !learnt::is_suspended();
+};
+
+// A coarse answer drops the tag of declared host memory, which the inline steps cannot give either.
+void drop_details_of_plain_host(ptrkind_attr &attr) {
+  if (attr.kind == PTRKIND_KIND_HOST && ptrkind_attr_is_host(attr)) attr = kPlainHost;
+}
+
+Reply look_up_coarse(const void *ptr, bool leaves_no_trace) {
+  Reply reply = look_up({ptr, Need::coarse, kAllVendors, 0, leaves_no_trace});
+  drop_details_of_plain_host(reply.facts.attr);
+  return reply;
+}
+
+// This repeats the look at the page map for programs built against 1.1, which see no learnt page.
 [[gnu::noinline]] bool test_unrecorded(const void *ptr, unsigned predicate) {
   const unsigned page = ptrkind_detail_page(ptr);
   if ((page & PTRKIND_DETAIL_RECORDED) != 0) return (page & predicate) != 0;
@@ -33,8 +50,7 @@ namespace {
 // Where the inline predicates leave off.
 bool test(const void *ptr, unsigned predicate) {
   return table::find_quickly(
-      os::address_of(ptr), table::is_trusted,
-      [=](uintptr_t entry) { return (entry & predicate) != 0; },
+      ptr, is_tracked_or_current, [=](uintptr_t entry) { return (entry & predicate) != 0; },
       [=] { return test_unrecorded(ptr, predicate); });
 }
 
@@ -51,7 +67,7 @@ bool test(const void *ptr, unsigned predicate) {
 }
 
 [[gnu::noinline]] ptrkind_status query_coarse_unrecorded(const void *ptr, ptrkind_attr &out) {
-  const table::Owner *owner = table::owner_of_page(ptr, ptrkind_detail_page(ptr));
+  const learnt::Owner *owner = learnt::owner_of_page(ptr, ptrkind_detail_page(ptr));
   if (owner != nullptr && owner->is_coarse_answer) {
     out = owner->attr;
     return PTRKIND_OK;
@@ -61,17 +77,12 @@ bool test(const void *ptr, unsigned predicate) {
   return reply.status;
 }
 
-// The inline steps cannot give the tag of declared host memory either.
-void drop_details_of_plain_host(ptrkind_attr &attr) {
-  if (attr.kind == PTRKIND_KIND_HOST && ptrkind_attr_is_host(attr)) attr = kPlainHost;
-}
-
 // Learnt records are passed over: a free that nobody reported would falsify their details.
 template <class Out>
 [[gnu::always_inline]] inline ptrkind_status query(const void *ptr, Out *out) {
   if (out == nullptr) return PTRKIND_ERROR_INVALID_ARGUMENT;
   return table::find_quickly(
-      os::address_of(ptr), [] { return false; },
+      ptr, [](uintptr_t entry) { return !table::is_learnt(entry); },
       [out](uintptr_t entry) {
         table::read_record(entry, *out);
         return PTRKIND_OK;
@@ -90,24 +101,25 @@ ptrkind_basis basis_for_ordinary(const void *ptr, Need need, unsigned learnt_bit
 }
 
 // A tracked record answers any need. What is learnt answers only what no unseen free can change.
-bool recall(const Roster &roster, const Question &question, bool trusts_learnt, Reply &reply) {
+bool recall(const RuntimeList &runtimes, const Question &question, bool trusts_learnt,
+            Reply &reply) {
   const void *ptr = question.ptr;
-  const table::Found found = table::find(os::address_of(ptr), reply.facts);
+  const table::Found found = table::find(ptr, reply.facts);
   if (found == table::Found::tracked) {
     reply.basis = PTRKIND_BASIS_TRACKED;
     return !is_inherited(reply.facts.runtime) &&
-           (!table::is_audited() || audit_record(roster, ptr, reply.facts, false));
+           (!settings().audit || audit_record(runtimes, ptr, "a tracked range", reply.facts));
   }
   if (!trusts_learnt || question.need > Need::coarse) return false;
   reply.basis = PTRKIND_BASIS_LEARNT;
   if (found == table::Found::learnt) {
-    return !table::is_audited() || audit_record(roster, ptr, reply.facts, true);
+    return !settings().audit || audit_record(runtimes, ptr, "a learnt answer", reply.facts);
   }
-  const table::Owner *owner = table::owner_of_page(ptr, table::pages.at(ptr));
+  const learnt::Owner *owner = learnt::owner_of_page(ptr, table::pages.at(ptr));
   if (owner == nullptr || (question.need == Need::coarse && !owner->is_coarse_answer)) return false;
   reply.facts.attr = owner->attr;
   reply.facts.runtime = owner->runtime;
-  return !table::is_audited() || audit_owner(roster, ptr, owner->attr);
+  return !settings().audit || audit_owner(runtimes, ptr, owner->attr);
 }
 
 }  // namespace
@@ -115,9 +127,9 @@ bool recall(const Roster &roster, const Question &question, bool trusts_learnt, 
 // Each step is exact, and the first that can answer does.
 Reply look_up(const Question &question) {
   const void *ptr = question.ptr;
-  const Roster roster;
-  const uint64_t events_before = table::count_events();
-  const bool trusts_learnt = table::is_learning() && roster.is_current();
+  const RuntimeList runtimes;
+  const uint64_t events_before = learnt::count_events();
+  const bool trusts_learnt = learnt::is_learning() && runtimes.is_current();
   const unsigned switched_on = settings().vendors;
   unsigned vendors = question.vendors & switched_on;
   const bool asks_all = vendors == switched_on;
@@ -126,43 +138,42 @@ Reply look_up(const Question &question) {
   // 1. The process's own memory, as the proof or a learnt page shows it.
   const unsigned page = trusts_learnt ? table::pages.at(ptr) : 0;
   const ptrkind_basis ordinary = basis_for_ordinary(ptr, question.need, page);
+  const char *source = ordinary == PTRKIND_BASIS_LEARNT ? "a learnt answer" : "the address space";
   if (ordinary != PTRKIND_BASIS_DRIVER && question.if_ordinary != kAllVendors &&
-      (!table::is_audited() || audit_ordinary(roster, ptr, ordinary == PTRKIND_BASIS_LEARNT))) {
+      (!settings().audit || audit_host(runtimes, ptr, source, switched_on))) {
     vendors &= question.if_ordinary;
     reply.basis = ordinary;
     reply.facts.attr = kPlainHost;
     reply.facts.runtime = 0;
-    if (vendors == 0 || roster.count(vendors) == 0) return reply;
+    if (vendors == 0 || runtimes.count(vendors) == 0) return reply;
   }
 
   // 2. What is tracked, or what a driver has claimed before.
-  if (recall(roster, question, trusts_learnt, reply)) return reply;
+  if (recall(runtimes, question, trusts_learnt, reply)) return reply;
 
   // 3. The drivers.
-  const bool has_runtime = roster.count(vendors) != 0;
-  if (has_runtime && ptr != nullptr && !question.leaves_no_trace) count_driver_query();
+  const bool has_runtime = runtimes.count(vendors) != 0;
+  if (has_runtime && ptr != nullptr && !question.leaves_no_trace && is_counting) ++driver_queries;
   reply.basis = has_runtime ? PTRKIND_BASIS_DRIVER : PTRKIND_BASIS_NO_RUNTIME;
-  const Doubt doubt = ordinary == PTRKIND_BASIS_DRIVER ? Doubt::may_be_hidden : Doubt::none;
-  const Verdict verdict = ask_drivers(roster, vendors, ptr, question.need, reply.facts, doubt);
-  reply.status = verdict.status;
-  if (reply.status != PTRKIND_OK || ptr == nullptr || roster.is_nested()) return reply;
+  const DriversStatus result = ask_drivers(runtimes, vendors, ptr, question.need, reply.facts,
+                                           ordinary == PTRKIND_BASIS_DRIVER);
+  reply.status = result.status;
+  if (reply.status != PTRKIND_OK || ptr == nullptr || runtimes.is_nested()) return reply;
   const bool is_disowned = reply.facts.attr.kind == PTRKIND_KIND_HOST;
-  if (table::is_audited() && is_disowned && asks_all) audit_switched_off(roster, ptr);
-  if (ordinary != PTRKIND_BASIS_DRIVER || !verdict.is_unanimous || !is_watching()) return reply;
-
-  // 4. The watch knows more addresses that drivers disown, and which answers can be kept.
-  const Lesson lesson{roster, vendors, ptr, events_before, asks_all && !question.leaves_no_trace};
-  if (is_disowned) {
-    reply.status = confirm_and_learn_host(lesson, reply.facts.attr);
-  } else if ((page & table::kClaimedPage) == 0 && !table::has_record(ptr)) {
-    learn_claim(lesson, reply.facts);
+  if (settings().audit && is_disowned && asks_all) {
+    audit_host(runtimes, ptr, "PTRKIND_BACKENDS", ~switched_on);  // The user's choice stands.
   }
-  return reply;
-}
+  if (ordinary != PTRKIND_BASIS_DRIVER || !result.is_unanimous || !is_watching()) return reply;
 
-Reply look_up_coarse(const void *ptr, bool leaves_no_trace) {
-  Reply reply = look_up({ptr, Need::coarse, kAllVendors, 0, leaves_no_trace});
-  drop_details_of_plain_host(reply.facts.attr);
+  // 4. Under the watch, check a disowned address against the drivers' mappings, and keep the
+  // answer.
+  const Answered answered{runtimes, vendors, ptr, events_before,
+                          asks_all && !question.leaves_no_trace};
+  if (is_disowned) {
+    reply.status = confirm_and_learn_host(answered, reply.facts.attr);
+  } else if ((page & table::kClaimedPage) == 0 && !table::has_record(ptr)) {
+    learn_claim(answered, reply.facts);
+  }
   return reply;
 }
 
@@ -194,13 +205,25 @@ ptrkind_status(ptrkind_query_coarse)(const void *ptr, ptrkind_attr *out) {
   *out = kPlainHost;
   if (ptrkind_detail_surely_cpu(ptr)) return PTRKIND_OK;
   return table::find_quickly(
-      os::address_of(ptr), table::is_trusted,
+      ptr, core::is_tracked_or_current,
       [out](uintptr_t entry) {
         table::read_record(entry, *out);
         core::drop_details_of_plain_host(*out);
         return PTRKIND_OK;
       },
       [=] { return core::query_coarse_unrecorded(ptr, *out); });
+}
+
+ptrkind_status ptrkind_explain(const void *ptr, ptrkind_explanation *out) {
+  if (out == nullptr) return PTRKIND_ERROR_INVALID_ARGUMENT;
+  const core::Reply reply = core::look_up_coarse(ptr, true);
+  *out = {reply.facts.attr, reply.basis, reply.facts.runtime, {}};
+  return reply.status;
+}
+
+uint64_t ptrkind_driver_queries(void) {
+  if (!core::is_counting) core::is_counting = true;
+  return core::driver_queries;
 }
 
 ptrkind_status ptrkind_query_placement(const void *ptr, ptrkind_placement *out) {
@@ -210,7 +233,7 @@ ptrkind_status ptrkind_query_placement(const void *ptr, ptrkind_placement *out) 
   const ptrkind_status status = ptrkind_query_attr(ptr, &attr);
   if (ptrkind_attr_is_cpu_accessible(attr)) host::place(ptr, *out);
   if (status != PTRKIND_OK || !ptrkind_detail_is_vendor(attr.backend)) return status;
-  core::find_runtime(core::Roster(), bit_of(attr.backend), [&](const core::Slot &slot) {
+  core::find_runtime(core::RuntimeList(), bit_of(attr.backend), [&](const core::Slot &slot) {
     slot.runtime->place(ptr, *out);
     return false;
   });

@@ -11,7 +11,7 @@ struct Question {
   const void *ptr;
   Need need;
   unsigned vendors = kAllVendors;      // that may be asked
-  unsigned if_ordinary = kAllVendors;  // those that are asked even about the process's own memory
+  unsigned if_ordinary = kAllVendors;  // those that are asked even about ordinary memory
   bool leaves_no_trace = false;        // nothing is learnt or counted
 };
 
@@ -22,7 +22,5 @@ struct Reply {
 };
 
 Reply look_up(const Question &question);
-
-Reply look_up_coarse(const void *ptr, bool leaves_no_trace);
 
 }  // namespace ptrkind::core

@@ -1,16 +1,38 @@
 // The queries on a range and on a list of blocks.
+#include "query/ranges.hpp"
+
 #include <search.h>
 
+#include <algorithm>
 #include <cstdlib>
 
 #include <ptrkind/query.h>
 
-#include "query/range_walk.hpp"
-
 namespace ptrkind::core {
 namespace {
 
-template <class Locate>
+// Folds `next` into `sum`. The device matters only where it says where the memory lies.
+bool merge(ptrkind_attr &sum, ptrkind_attr next) {
+  if (sum.kind != PTRKIND_KIND_DEVICE && sum.device != next.device) sum.device = next.device = -1;
+  return ptrkind_attr_equal(sum, next);
+}
+
+constexpr bool is_drivers(ptrkind_attr attr) {
+  return attr.kind != PTRKIND_KIND_HOST && !is_declared(attr);
+}
+
+// For memory with no sure bounds, all that we can do is look at the last byte too.
+ptrkind_status check_last_byte(os::Span span, ptrkind_attr first, Locate locate,
+                               ptrkind_attr &out) {
+  if (span.size() <= 1) return PTRKIND_OK;
+  if (is_drivers(first)) return fail(out, PTRKIND_ERROR_UNSUPPORTED, first.backend);
+  ptrkind_allocation last;
+  const ptrkind_status status = locate(os::pointer_to(span.end - 1), &last);
+  if (status != PTRKIND_OK) out = last.attr;
+  if (status != PTRKIND_OK || ptrkind_attr_equal(first, last.attr)) return status;
+  return fail(out, PTRKIND_ERROR_MIXED);
+}
+
 ptrkind_status query_span(uintptr_t begin, size_t size, Locate locate, ptrkind_attr &out) {
   os::Span span;
   if (!make_span(begin, size, span)) return fail(out, PTRKIND_ERROR_RANGE_WRAPS);
@@ -19,12 +41,12 @@ ptrkind_status query_span(uintptr_t begin, size_t size, Locate locate, ptrkind_a
 }
 
 // Remembers, for one call, the drivers' allocations that it has met.
-class Memo {
+class KnownAllocations {
  public:
-  Memo() = default;
-  Memo(const Memo &) = delete;
-  Memo &operator=(const Memo &) = delete;
-  ~Memo() { tdestroy(tree_, free); }
+  KnownAllocations() = default;
+  KnownAllocations(const KnownAllocations &) = delete;
+  KnownAllocations &operator=(const KnownAllocations &) = delete;
+  ~KnownAllocations() { tdestroy(tree_, free); }
 
   ptrkind_status locate(const void *ptr, ptrkind_allocation &out) {
     if (const Known *known = find(os::address_of(ptr))) {
@@ -82,18 +104,50 @@ class Memo {
 };
 
 }  // namespace
+
+ptrkind_status walk_range(os::Span span, Locate locate, VisitPart visit, ptrkind_attr &out) {
+  bool after_mapping = false;
+  for (uintptr_t at = span.begin;;) {
+    ptrkind_allocation here;
+    ptrkind_status status = locate(os::pointer_to(at), &here);
+    // An address that is reserved and not mapped gives UNCONFIRMED, with no code from the driver.
+    if (after_mapping &&
+        (here.attr.kind == PTRKIND_KIND_HOST ||
+         (status == PTRKIND_ERROR_UNCONFIRMED && ptrkind_attr_vendor_code(here.attr) == 0))) {
+      return fail(out, PTRKIND_ERROR_HOLE);
+    }
+    if (at == span.begin || status != PTRKIND_OK) out = here.attr;
+    if (status != PTRKIND_OK) return status;
+    const bool is_mapping = here.origin == PTRKIND_ORIGIN_VIRTUAL;
+    // A driver may give an unmapped part of a reservation a type, but no bounds of its own.
+    if (after_mapping && os::address_of(here.base) != at) return fail(out, PTRKIND_ERROR_HOLE);
+    if (after_mapping && !is_mapping) return fail(out, PTRKIND_ERROR_PAST_END);
+    if (!merge(out, here.attr)) return fail(out, PTRKIND_ERROR_MIXED);
+
+    os::Span part{at, span.end};
+    if (here.size != 0) part.end = std::min(span.end, os::address_of(here.base) + here.size);
+    // A declaration's bounds are not sure: it may be released but for a range that is nested in it.
+    if (here.size == 0 || !is_drivers(here.attr)) {
+      status = check_last_byte(part, here.attr, locate, out);
+      if (status != PTRKIND_OK) return status;
+    }
+    if (part.end != span.end && !is_mapping && is_drivers(here.attr)) {
+      return fail(out, PTRKIND_ERROR_PAST_END);
+    }
+    if (status = visit(part, here); status != PTRKIND_OK) return fail(out, status);
+    if (part.end == span.end) return PTRKIND_OK;
+    at = part.end;
+    after_mapping = is_mapping;
+  }
+}
+
 }  // namespace ptrkind::core
 
 using namespace ptrkind;
 
 ptrkind_status ptrkind_query_range(const void *ptr, size_t size, ptrkind_attr *out) {
   if (out == nullptr) return PTRKIND_ERROR_INVALID_ARGUMENT;
-  return core::query_span(
-      os::address_of(ptr), size,
-      [](const void *at, ptrkind_allocation &found) {
-        return ptrkind_query_allocation(at, &found);
-      },
-      *out);
+  return core::query_span(os::address_of(ptr), size, &ptrkind_query_allocation, *out);
 }
 
 ptrkind_status ptrkind_query_blocks(const void *base, const iovec *blocks, size_t count,
@@ -102,9 +156,9 @@ ptrkind_status ptrkind_query_blocks(const void *base, const iovec *blocks, size_
   if ((blocks == nullptr && count != 0) || count > PTRDIFF_MAX / sizeof(iovec)) {
     return fail(*out, PTRKIND_ERROR_INVALID_ARGUMENT);
   }
-  core::Memo memo;
-  const auto locate = [&](const void *at, ptrkind_allocation &found) {
-    return memo.locate(at, found);
+  core::KnownAllocations known;
+  const auto locate = [&](const void *at, ptrkind_allocation *found) {
+    return known.locate(at, *found);
   };
   ptrkind_status result = PTRKIND_OK;
   bool is_first = true;

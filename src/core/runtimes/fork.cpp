@@ -1,9 +1,9 @@
-#include "runtimes/fork.hpp"
-
+// Fork handlers. An inherited CUDA driver says "not initialised" just as an idle one does, so the
+// runtimes are examined in the parent, at the moment of the fork.
 #include <utility>
 
-#include "runtimes/roster.hpp"
-#include "table/learnt.hpp"
+#include "learnt/answers.hpp"
+#include "runtimes/list.hpp"
 #include "table/records.hpp"
 
 namespace ptrkind::core {
@@ -16,38 +16,41 @@ bool was_inside_at_fork = false;
 void before_fork() {
   const os::KeepErrno keep_errno;
   uint32_t idle = 0;
-  Roster(false).for_each_library([&](const Vendor &, const Slot *slot, ptrkind_status cause) {
+  RuntimeList(false).for_each_library([&](const Vendor &, const Slot *slot, ptrkind_status cause) {
     if (cause == PTRKIND_OK && slot->runtime != nullptr && slot->runtime->is_idle())
       idle |= bit_of(*slot);
     return false;
   });
   os::close_list_for_fork();
-  roster_lock.lock();
+  slots_lock.lock();
   table::begin_fork();
   idle_at_fork = idle;
-  was_inside_at_fork = std::exchange(thread_is_inside, true);  // Later handlers may query.
+  was_inside_at_fork =
+      std::exchange(thread_is_in_query_or_hook, true);  // Later handlers may query.
 }
 
 void after_fork(bool in_child) {
   os::reopen_list(in_child);
-  if (in_child && os::find_load_count() != nullptr) os::with_library_list(&take_census);
+  if (in_child && os::find_load_count() != nullptr)
+    os::with_library_list(&match_slots_to_libraries);
   for (Slot &slot : slots) {
     const bool is_idle = slot.stage == Stage::idle || (idle_at_fork & bit_of(slot)) != 0;
     if (!in_child || slot.role != Role::runtime || slot.failure != PTRKIND_OK || is_idle) continue;
     slot.runtime = nullptr;
     slot.stage = Stage::inherited;
     slot.failure = PTRKIND_ERROR_FORKED;
-    slot.is_direct = false;
+    slot.is_lock_free = false;
     inherited_runtimes |= bit_of(slot);
-    direct_runtimes &= ~(uint64_t{0x100000001} * bit_of(slot));
-    settled_at = 0;
+    lock_free_runtimes &= ~(uint64_t{0x100000001} * bit_of(slot));
+    stable_at = 0;
   }
-  thread_is_inside = was_inside_at_fork;
+  thread_is_in_query_or_hook = was_inside_at_fork;
   table::end_fork(in_child);
-  roster_lock.unlock();
+  slots_lock.unlock();
   if (!in_child) return;
-  table::forget_all_in_child();
-  if (inherited_runtimes != 0) table::take_a_second_look_at_records();
+  learnt::forget_all_in_child();
+  // A record of an inherited runtime stays, so that untrack works, but must give FORKED.
+  if (inherited_runtimes != 0) table::hide_records_from_fast_paths();
 }
 
 __attribute__((constructor(101))) void watch_forks_at_load() { watch_forks(); }

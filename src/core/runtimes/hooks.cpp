@@ -6,14 +6,13 @@
 #include <array>
 #include <utility>
 
-#include "os/imports.hpp"
-#include "runtimes/roster.hpp"
-#include "table/learnt.hpp"
+#include "learnt/answers.hpp"
+#include "runtimes/list.hpp"
 
 namespace ptrkind::core {
 namespace {
 
-using table::Ground;
+using learnt::Area;
 
 // What a hook calls on to: whatever its slot held, which may be a profiler's function or another
 // copy's hook. A route never changes once it is in use.
@@ -38,14 +37,14 @@ class HookedCall {
  public:
   explicit HookedCall(size_t size) {
     if (size == 0) has_heard_probe = true;
-    thread_is_inside = true;
+    thread_is_in_query_or_hook = true;
   }
   HookedCall(const HookedCall &) = delete;
   HookedCall &operator=(const HookedCall &) = delete;
-  ~HookedCall() { thread_is_inside = was_inside_; }
+  ~HookedCall() { thread_is_in_query_or_hook = was_inside_; }
 
  private:
-  bool was_inside_ = thread_is_inside;
+  bool was_inside_ = thread_is_in_query_or_hook;
 };
 
 os::Span pages_of(const void *address, size_t size) {
@@ -53,9 +52,9 @@ os::Span pages_of(const void *address, size_t size) {
   return {begin, begin + ((size + os::page_size() - 1) & -os::page_size())};
 }
 
-void report_mapping(const void *address, size_t size, Ground ground, const Route &route) {
+void report_mapping(const void *address, size_t size, Area::Kind kind, const Route &route) {
   const os::KeepErrno keep_errno;
-  if (is_listening) table::note_mapping({pages_of(address, size), ground, route.vendor});
+  if (is_listening) learnt::note_mapping({pages_of(address, size), kind, route.vendor});
 }
 
 // If the call fails, the memory may still be there.
@@ -64,11 +63,11 @@ void report_unmapping(const void *address, size_t size, const Route &route, Unma
   const bool is_reported = is_listening && size != 0;
   if (is_reported) {
     const os::KeepErrno keep_errno;
-    table::begin_unmapping(pages_of(address, size));
+    learnt::begin_unmapping(pages_of(address, size));
   }
   const bool is_gone = unmap();
-  if (is_reported && !is_gone) report_mapping(address, size, Ground::doubtful, route);
-  if (is_reported) table::end_unmapping();
+  if (is_reported && !is_gone) report_mapping(address, size, Area::unknown, route);
+  if (is_reported) learnt::end_unmapping();
 }
 
 [[gnu::noinline]] void *on_mmap(const Route &route, void *hint, size_t size, int protection,
@@ -76,7 +75,7 @@ void report_unmapping(const void *address, size_t size, const Route &route, Unma
   const HookedCall call(size);
   void *address = route.as<decltype(mmap)>()(hint, size, protection, flags, file, offset);
   if (address != MAP_FAILED) {
-    report_mapping(address, size, (protection & PROT_READ) != 0 ? Ground::open : Ground::closed,
+    report_mapping(address, size, (protection & PROT_READ) != 0 ? Area::readable : Area::unreadable,
                    route);
   }
   return address;
@@ -90,12 +89,12 @@ void report_unmapping(const void *address, size_t size, const Route &route, Unma
   return result;
 }
 
-// Drivers also protect the program's own memory, so this adds nothing to their territory.
+// Drivers also protect the program's own memory, so this does not make the memory theirs.
 [[gnu::noinline]] int on_mprotect(const Route &route, void *address, size_t size, int protection) {
   const HookedCall call(size);
   const int result = route.as<decltype(mprotect)>()(address, size, protection);
   const os::KeepErrno keep_errno;
-  if (is_listening && size != 0) table::note_protection(pages_of(address, size));
+  if (is_listening && size != 0) learnt::note_protection(pages_of(address, size));
   return result;
 }
 
@@ -105,10 +104,31 @@ void report_unmapping(const void *address, size_t size, const Route &route, Unma
   void *address = nullptr;
   report_unmapping(from, size, route, [&] {
     address = route.as<decltype(mremap)>()(from, size, new_size, flags, to);
-    if (address != MAP_FAILED) report_mapping(address, new_size, Ground::doubtful, route);
+    if (address != MAP_FAILED) report_mapping(address, new_size, Area::unknown, route);
     return address != MAP_FAILED && (flags & ~(MREMAP_MAYMOVE | MREMAP_FIXED)) == 0;
   });
   return address;
+}
+
+// The system call adds 0 to the word and wakes nobody, or says that it cannot write there.
+bool is_writable(void **slot) {
+  uint32_t unused = 0;
+  return syscall(SYS_futex, &unused, FUTEX_WAKE_OP_PRIVATE, 0, 0, slot,
+                 FUTEX_OP(FUTEX_OP_ADD, 0, FUTEX_OP_CMP_EQ, 0)) >= 0;
+}
+
+// Replaces the slot's function if it is still `from`. The lock of the loader's list keeps every
+// other copy of ptrkind from protecting the page meanwhile.
+bool redirect_import(void **slot, void *from, void *to) {
+  const auto protect = [page = reinterpret_cast<uintptr_t>(slot) & -os::page_size()](int access) {
+    return syscall(SYS_mprotect, page, os::page_size(), access) == 0;
+  };
+  const bool is_read_only = !is_writable(slot);
+  if (is_read_only && !protect(PROT_READ | PROT_WRITE)) return false;
+  const bool is_replaced =
+      __atomic_compare_exchange_n(slot, &from, to, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
+  if (is_read_only) protect(PROT_READ);
+  return is_replaced;
 }
 
 // The hooks for one of the four functions.
@@ -128,7 +148,7 @@ class Hooks<Handler> {
         route.next = next;
       }
       if (route.next != next || route.vendor != vendor) continue;
-      return os::redirect_import(slot, next, hook_of(number)) ? Hooked::newly : Hooked::not_wholly;
+      return redirect_import(slot, next, hook_of(number)) ? Hooked::newly : Hooked::not_wholly;
     }
     return Hooked::not_wholly;
   }
@@ -136,7 +156,7 @@ class Hooks<Handler> {
   void unhook(void **slot) const {
     for (size_t number = 0; number < kMaxRoutes; ++number) {
       if (os::load(*slot) == hook_of(number)) {
-        os::redirect_import(slot, hook_of(number), routes[number].next);
+        redirect_import(slot, hook_of(number), routes[number].next);
       }
     }
   }
@@ -162,8 +182,7 @@ class Hooks<Handler> {
   }
 
   // A call with all arguments 0 changes nothing, and shows whether the slot leads to us through
-  // other parties' hooks. It also makes the loader bind a lazy slot, which would else overwrite
-  // ours.
+  // other parties' hooks. It also makes the loader bind a lazy slot now, and not over our hook.
   static bool is_heard(void **slot) {
     for (size_t number = 0; number < kMaxRoutes; ++number) {
       if (os::load(*slot) == hook_of(number)) return true;

@@ -93,7 +93,8 @@ Settings read_settings(bool complain) {
 
 }  // namespace
 
-// pthread_once would hang a signal handler that interrupts it.
+// pthread_once would hang a signal handler that interrupts it. Here every racing thread reads the
+// variables, and only the winner complains about bad ones.
 Settings settings() {
   static std::atomic<Settings> kept{Settings{}};
   Settings known = kept;

@@ -5,7 +5,7 @@
 #include "os/mappings.hpp"
 #include "runtimes/settings.hpp"
 
-// Runtime's pure functions would otherwise need the C++ runtime.
+// Runtime's pure virtual functions would otherwise need the C++ runtime.
 extern "C" __attribute__((weak, visibility("hidden"))) void __cxa_pure_virtual() {
   __builtin_trap();
 }
@@ -13,7 +13,7 @@ extern "C" __attribute__((weak, visibility("hidden"))) void __cxa_pure_virtual()
 namespace ptrkind::core {
 
 Slot slots[PTRKIND_MAX_RUNTIMES];
-ptrkind_status out_of_sight[PTRKIND_BACKEND_OTHER];
+ptrkind_status unlisted_runtimes[PTRKIND_BACKEND_OTHER];
 
 namespace {
 
@@ -52,7 +52,7 @@ void bind(Slot &slot, Stage stage) {
   }
 }
 
-void enter(const os::ListedLibrary &listed) {
+void give_slot(const os::ListedLibrary &listed) {
   permanent_count += listed.is_permanent ? 1 : 0;
   Role role = Role::none;
   const Vendor *vendor = recognize(listed.library.name(), &listed.library, role);
@@ -63,7 +63,7 @@ void enter(const os::ListedLibrary &listed) {
   if (slot != nullptr && slot->stage != Stage::vacant) return;
   if (slot == nullptr) slot = find_slot([](Slot &any) { return any.library.handle() == nullptr; });
   if (slot == nullptr) {
-    out_of_sight[vendor->id] = PTRKIND_ERROR_LIMIT;
+    unlisted_runtimes[vendor->id] = PTRKIND_ERROR_LIMIT;
     return;
   }
   const bool is_ready = slot->was_ready && slot->vendor == vendor && listed.library.is_relocated();
@@ -71,21 +71,23 @@ void enter(const os::ListedLibrary &listed) {
   if (listed.is_permanent || is_ready) bind(*slot, listed.is_permanent ? Stage::held : Stage::idle);
 }
 
-// Another library can take the place, and the very address, of one that has gone.
+// After any unload, an unheld slot may describe a library that has gone: another can have its
+// address.
 void empty_unheld_slots(bool gained_any) {
   for (Slot &slot : slots) {
-    if (slot.stage >= Stage::held && (slot.runtime == nullptr || slot.is_direct)) continue;
+    if (slot.stage >= Stage::held && (slot.runtime == nullptr || slot.is_lock_free)) continue;
     if (slot.runtime != nullptr) slot.runtime->forget();
     slot.runtime = nullptr;
     slot.fronts = slot.attached = 0;
-    // One that is held, but knows a front that is not, must forget that front.
+    // A held runtime is bound again, so that it forgets a front that is not held.
     if (slot.stage == Stage::held) bind(slot, Stage::held);
-    slot.was_ready = slot.stage == Stage::live || (slot.stage == Stage::idle && !gained_any);
+    slot.was_ready = slot.stage == Stage::in_use || (slot.stage == Stage::idle && !gained_any);
     if (slot.stage < Stage::held) slot.stage = Stage::vacant;
   }
 }
 
-void look_for_hidden_runtimes() {
+// The kernel's list of mapped files shows what the loader's list leaves out.
+void look_for_unlisted_runtimes() {
   os::for_each_mapped_file([](const char *path, uintptr_t address) {
     Role role = Role::none;
     const Vendor *vendor = recognize(os::file_name(path), nullptr, role);
@@ -94,14 +96,16 @@ void look_for_hidden_runtimes() {
              slot.library.bias() == address;
     };
     if (vendor != nullptr && find_slot(is_this) == nullptr) {
-      out_of_sight[vendor->id] = PTRKIND_ERROR_SECOND_RUNTIME;
+      unlisted_runtimes[vendor->id] = PTRKIND_ERROR_SECOND_RUNTIME;
     }
   });
 }
 
-// While a thread is in the loader, a library may be unrelocated or half constructed.
+// While a thread is in the loader, a library may be unrelocated or half constructed. It is
+// certainly ready if a later dlopen has begun, or if the constructor of the plugin that needs it is
+// running.
 bool is_ready(const Slot &slot, const os::LibraryList &list, os::LoaderUse loader,
-              bool has_evidence) {
+              bool sees_device_memory) {
   if (loader.by == os::LoaderUse::nobody) return true;
   if (!slot.library.is_relocated()) return false;
   const bool is_inside = loader.by == os::LoaderUse::this_thread;
@@ -117,20 +121,23 @@ bool is_ready(const Slot &slot, const os::LibraryList &list, os::LoaderUse loade
     if (other.path() == running) {
       // The constructor of the library that dlopen was given comes last.
       is_in_hook = listed.is_permanent;
-      is_ready = !is_in_hook && !is_later && listed.space == slot.space && os::is_root(other);
+      is_ready =
+          !is_in_hook && !is_later && listed.space == slot.space && os::was_given_to_dlopen(other);
     }
     // A vendor's own constructor may be what loads more of its libraries.
     if (is_later && listed.space == slot.space && later_loads <= loader.depth &&
-        slot.vendor->recognize(other.name(), &other) == Role::none && os::is_root(other)) {
+        slot.vendor->recognize(other.name(), &other) == Role::none &&
+        os::was_given_to_dlopen(other)) {
       ++later_loads;
     }
     is_later |= other.handle() == slot.library.handle();
   });
   return is_ready || later_loads >= std::max(loader.depth, 1U) ||
-         (is_inside && has_evidence && !is_in_hook);
+         (is_inside && sees_device_memory && !is_in_hook);
 }
 
-// Of two runtimes with one soname, the loader gave the front the first.
+// If two runtimes share a soname, as two HSA libraries can, the front is bound to the one loaded
+// first.
 void find_runtimes_behind(const Slot &front) {
   const char *taken = "";
   for (Slot &slot : slots) {
@@ -140,7 +147,7 @@ void find_runtimes_behind(const Slot &front) {
     }
     taken = slot.library.name();
     slot.fronts |= bit_of(front);
-    if ((slot.attached & bit_of(front)) != 0 || (slot.is_direct && front.stage != Stage::held)) {
+    if ((slot.attached & bit_of(front)) != 0 || (slot.is_lock_free && front.stage != Stage::held)) {
       continue;
     }
     slot.runtime->attach(front.library);
@@ -150,15 +157,15 @@ void find_runtimes_behind(const Slot &front) {
 
 }  // namespace
 
-void take_census(const os::LibraryList &list) {
+void match_slots_to_libraries(const os::LibraryList &list) {
   if (list.loads == last_list.loads && list.unloads == last_list.unloads && list.loads != 0) return;
   const bool lost_any = list.unloads != last_list.unloads;
   if (lost_any) empty_unheld_slots(list.loads != last_list.loads);
-  for (ptrkind_status &cause : out_of_sight) {
+  for (ptrkind_status &cause : unlisted_runtimes) {
     if (lost_any || cause != PTRKIND_ERROR_LIMIT) cause = PTRKIND_OK;
   }
   const size_t permanent = permanent_count;
-  listed_count = list.for_each(&enter, lost_any ? permanent : listed_count);
+  listed_count = list.for_each(&give_slot, lost_any ? permanent : listed_count);
   if (permanent != 0) permanent_count = permanent;
   uint32_t held = 0;
   for (Slot &slot : slots) {
@@ -166,13 +173,13 @@ void take_census(const os::LibraryList &list) {
     if (slot.stage == Stage::held) held |= bit_of(slot);
   }
   for (Slot &slot : slots) slot.fronts &= lost_any ? held : ~0U;
-  if (list.is_partial(listed_count)) look_for_hidden_runtimes();
+  if (list.is_partial(listed_count)) look_for_unlisted_runtimes();
   last_list = list;
 }
 
-void bind_ready(const os::LibraryList &list, os::LoaderUse loader, bool has_evidence) {
+void bind_ready(const os::LibraryList &list, os::LoaderUse loader, bool sees_device_memory) {
   for (Slot &slot : slots) {
-    if (slot.stage == Stage::loading && is_ready(slot, list, loader, has_evidence)) {
+    if (slot.stage == Stage::loading && is_ready(slot, list, loader, sees_device_memory)) {
       bind(slot, Stage::idle);
     }
   }
@@ -183,23 +190,24 @@ void bind_ready(const os::LibraryList &list, os::LoaderUse loader, bool has_evid
   }
 }
 
-void notice_life() {
+void find_runtimes_in_use() {
   uint32_t kept = 0;
   uint32_t held = 0;
   for (Slot &slot : slots) {
     if (slot.stage == Stage::idle && slot.runtime != nullptr && !slot.runtime->is_idle()) {
-      slot.stage = Stage::live;
+      slot.stage = Stage::in_use;
     }
-    if (slot.stage == Stage::live || slot.stage == Stage::held) kept |= bit_of(slot) | slot.fronts;
+    if (slot.stage == Stage::in_use || slot.stage == Stage::held)
+      kept |= bit_of(slot) | slot.fronts;
     if (slot.stage == Stage::held) held |= bit_of(slot);
   }
   for (Slot &slot : slots) {
     // A front keeps every runtime behind it loaded, and may call any of them.
     if (slot.stage == Stage::idle && (kept & (bit_of(slot) | slot.fronts)) != 0) {
-      slot.stage = Stage::live;
+      slot.stage = Stage::in_use;
     }
     if (slot.stage == Stage::held && slot.runtime != nullptr && (slot.attached & ~held) == 0) {
-      slot.is_direct = true;
+      slot.is_lock_free = true;
     }
   }
 }

@@ -6,12 +6,12 @@
 
 #include <ptrkind/learn.h>
 
-#include "os/imports.hpp"
+#include "learnt/answers.hpp"
+#include "os/references.hpp"
 #include "os/variables.hpp"
 #include "runtimes/hooks.hpp"
-#include "runtimes/roster.hpp"
+#include "runtimes/list.hpp"
 #include "runtimes/settings.hpp"
-#include "table/learnt.hpp"
 
 namespace ptrkind::core {
 namespace {
@@ -67,7 +67,7 @@ Hooked hook_all(const os::LibraryList &list) {
     });
   }
   for (const Vendor &vendor : kVendors) {
-    if (out_of_sight[vendor.id] == PTRKIND_OK) continue;
+    if (unlisted_runtimes[vendor.id] == PTRKIND_OK) continue;
     log(vendor.names[0], "a runtime is out of sight, so nothing is learnt");
     worst = Hooked::not_wholly;
   }
@@ -83,7 +83,7 @@ void unhook_all(const os::LibraryList &list) {
 }  // namespace
 
 void change_watchers(int change) {
-  if (change > 0 && !thread_is_inside) os::stay_loaded();
+  if (change > 0 && !thread_is_in_query_or_hook) os::stay_loaded();
   watchers += change;
   survey_again();
 }
@@ -105,12 +105,12 @@ bool update_hooks(const os::LibraryList &list) {
   const Hooked hooked = is_wanted && !has_given_up ? hook_all(list) : Hooked::not_wholly;
   const bool is_whole = hooked != Hooked::not_wholly;
   // A library that is newly hooked may have mapped memory over anything that was learnt.
-  if (is_all_hooked.exchange(is_whole) != is_whole || hooked == Hooked::newly) table::distrust();
+  if (is_all_hooked.exchange(is_whole) != is_whole || hooked == Hooked::newly) learnt::suspend();
   return true;
 }
 
 void resume_learning() {
-  if (table::is_announcing() || table::start_afresh(&is_watching)) return;
+  if (table::is_announcing() || learnt::restart(&is_watching)) return;
   has_given_up = true;
   log("watch", "the process's mappings cannot be listed, so nothing is learnt");
 }
@@ -122,7 +122,7 @@ void give_up_watching(const Vendor &vendor, const void *unheard) {
     os::warn("watch: %s claims %p, whose mapping was not heard, so nothing is learnt any more",
              vendor.names[0], unheard);
   }
-  table::distrust();
+  learnt::suspend();
 }
 
 }  // namespace ptrkind::core

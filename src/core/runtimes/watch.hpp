@@ -9,16 +9,16 @@ namespace ptrkind::core {
 // ptrkind_watch counts as one watcher, and so does each event of each source.
 void change_watchers(int change);
 
-// Hooks or unhooks the libraries in the slots, under the roster's lock. False if it must be called
-// again although no library has come.
+// Hooks or unhooks the libraries in the slots, under slots_lock. It gives false if it must be
+// called again even if no library comes.
 bool update_hooks(const os::LibraryList &list);
 
 bool is_watch_wanted();
 
-// Lets learning begin, or go on after what was learnt has been distrusted. It calls subscribers.
+// Lets learning begin, or go on after a suspension. It calls subscribers.
 void resume_learning();
 
-// Whether learning is on, or only held up for a moment.
+// Whether learning is on, or only suspended for a moment.
 bool is_watching();
 
 // Stops learning until the last watcher has left.

@@ -61,23 +61,23 @@ void insert(Node *&link, Node &node) {
   if (link->child[side] == &node && priority(node) > priority(*link)) rotate(link, side);
 }
 
-Withdrawn withdraw(Node *&link, os::Span span) {
-  if (link == nullptr) return Withdrawn::nothing;
+Removed remove_node(Node *&link, os::Span span) {
+  if (link == nullptr) return Removed::nothing;
   if (matches(*link, span)) {
     if (link->repeats != 0) {
       --link->repeats;
-      return Withdrawn::repeat;
+      return Removed::repeat;
     }
     Node *node = link;
     if (node->child[0] == nullptr || node->child[1] == nullptr) {
       link = node->child[node->child[0] == nullptr ? 1 : 0];
       nodes.retire(reinterpret_cast<Word *>(node));
       --stored;
-      return Withdrawn::last;
+      return Removed::last;
     }
     rotate(link, priority(*node->child[1]) > priority(*node->child[0]) ? 1 : 0);
   }
-  const Withdrawn result = withdraw(link->child[side_of(*link, span)], span);
+  const Removed result = remove_node(link->child[side_of(*link, span)], span);
   if (link->reach == span.end) update_reach(*link);
   return result;
 }
@@ -100,9 +100,9 @@ void add_interval(os::Span span) {
   ++stored;
 }
 
-Withdrawn withdraw_interval(os::Span span) { return withdraw(root, span); }
+Removed remove_interval(os::Span span) { return remove_node(root, span); }
 
-Stretch first_stretch(os::Span span) {
+Coverage coverage_at_start_of(os::Span span) {
   uintptr_t covered_to = 0;  // by the ranges that start at or before span.begin
   uintptr_t next_begin = span.end;
   for (const Node *node = root; node != nullptr && node->reach > span.begin;) {

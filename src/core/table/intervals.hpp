@@ -1,8 +1,9 @@
-// The ranges that callers have tracked and not yet untracked, with their repeats. Only the writer
-// reads them, under its lock.
+// The ranges that callers have tracked and not yet untracked, with their repeats. The tree knows
+// only records, so this is what tells which bytes an untrack uncovers. All of it needs the write
+// lock.
 #pragma once
 
-#include "os/address_space.hpp"
+#include "os/base.hpp"
 
 namespace ptrkind::table {
 
@@ -15,14 +16,14 @@ bool repeat_interval(os::Span span);
 [[nodiscard]] bool reserve_interval();
 void add_interval(os::Span span);
 
-enum class Withdrawn : uint8_t { nothing, repeat, last };
-Withdrawn withdraw_interval(os::Span span);
+enum class Removed : uint8_t { nothing, repeat, last };
+Removed remove_interval(os::Span span);
 
-// The start of `span`: as far as one range covers it, or as far as none does.
-struct Stretch {
+// The start of `span`, up to where the range that covers it ends, or else to where one begins.
+struct Coverage {
   os::Span span;
   bool is_covered;
 };
-Stretch first_stretch(os::Span span);
+Coverage coverage_at_start_of(os::Span span);
 
 }  // namespace ptrkind::table

@@ -1,5 +1,7 @@
 #include "table/pages.hpp"
 
+#include <cstring>
+
 #include "table/pool.hpp"
 
 namespace ptrkind::table {
@@ -33,8 +35,8 @@ void fill_run(uint8_t *leaf, size_t at, size_t end, uint8_t bits) {
   for (; at < end; ++at) os::store(leaf[at], bits);
 }
 
-// The place that the inline look-up tries is the number's low bits. Intel's device addresses can
-// want the same one as the stack, so a region that finds it taken goes to a second place.
+// A region's place in the array is the low bits of its number, and the inline look-up tries only
+// that. Addresses above 2^44 can collide there, so a region that finds it taken has a second place.
 constexpr uintptr_t kToSecondPlace = PageMap::kRegionCount / 2;
 
 template <class Region>
@@ -46,8 +48,8 @@ Region &place_of(Region *regions, uintptr_t number) {
              : regions[(number + kToSecondPlace) % PageMap::kRegionCount];
 }
 
-// Calls visit(region, its number, first page, end page) for each that the span touches, unless its
-// places are taken by others. A span that has more regions than places gets those that exist.
+// Calls visit(region, its number, first page, end page) for each region that the span touches and
+// that has a place. For a span with more regions than there are places, only existing ones count.
 template <class Visit>
 void for_each_region(ptrkind_detail_region *regions, os::Span span, Visit visit) {
   if (span.empty()) return;

@@ -1,10 +1,10 @@
 // The writer's side of the page map that <ptrkind/detail/shortcuts.h> reads. The map is only a
-// cache, so none of this can fail. Changing it needs the writers' lock.
+// cache, so none of this can fail. Changing it needs the write lock.
 #pragma once
 
 #include <ptrkind/detail/shortcuts.h>
 
-#include "os/address_space.hpp"
+#include "os/base.hpp"
 
 namespace ptrkind::table {
 
@@ -15,8 +15,8 @@ constexpr unsigned kProvenPage = 0x10;
 constexpr unsigned kLearntPage = PTRKIND_DETAIL_LEARNT;
 constexpr unsigned kTrackedPlainPage = 0x40;
 
-// A driver has claimed the page. Without PTRKIND_DETAIL_RECORDED, all that lasts of that claim is
-// that the CPU can use the memory.
+// A driver has claimed the page. Without PTRKIND_DETAIL_RECORDED beside this bit, only the fact
+// that the CPU can use the memory is kept.
 constexpr unsigned kClaimedPage = 0x80;
 
 constexpr os::Span kEverywhere{0, UINTPTR_MAX};
@@ -39,8 +39,7 @@ class PageMap {
   [[nodiscard]] unsigned at(const void *ptr) const;
   [[nodiscard]] const ptrkind_detail_region *regions() const { return regions_; }
 
-  // Gives each page that the span touches change(its byte). Where that leaves 0 alone, no memory is
-  // taken.
+  // Sets each page that the span touches to change(its byte). Pages that stay 0 take no memory.
   void change(os::Span span, os::FunctionRef<unsigned(unsigned bits)> change);
 
   // Calls visit(run) for each run of pages that the span touches, that have one of these bits and
@@ -56,7 +55,7 @@ class PageMap {
   size_t leaf_count_ = 0;
 };
 
-// This one works under an audit too, when the inline queries see an empty map.
+// The slow path reads this even while the inline queries are shown an empty map.
 extern __attribute__((visibility("hidden"))) PageMap pages;
 
 }  // namespace ptrkind::table

@@ -1,5 +1,5 @@
-// Nodes of one type, for the writer. The memory comes from mmap, so that an allocator's own hooks
-// can track, and is never given back, since a reader may still be in it.
+// Memory for the tables, under the write lock. It does not come from malloc, so that an allocator's
+// own hooks can track. It is never given back, since a reader may still be in it.
 #pragma once
 
 #include <sys/mman.h>
@@ -7,28 +7,26 @@
 #include <algorithm>
 #include <utility>
 
-#include "os/base.hpp"
-#include "table/lookup.hpp"
+#include "table/tree.hpp"
 
 namespace ptrkind::table {
 
-inline void store(Word &word, uintptr_t value) { word.store(value, std::memory_order_release); }
-
-// The first few MiB are static data, so that they go when a plugin that holds ptrkind is unloaded.
-// The rest bypasses libc, since a hook on mmap could wait for a thread that wants the writers'
-// lock.
+// This bypasses libc, since a hook on mmap could wait for a thread that wants the write lock.
 inline void *map_zeros(size_t size) {
+#ifdef PTRKIND_SINGLE_FILE
+  // The first few MiB are static data, so that they go when a plugin is unloaded.
   alignas(4096) static char reserve[size_t{4} << 20];
   static size_t used = 0;
   size = (size + 4095) & ~size_t{4095};
   if (size <= sizeof reserve - used) return reserve + std::exchange(used, used + size);
+#endif
   const os::KeepErrno keep_errno;
   const long address = syscall(SYS_mmap, 0L, size, long{PROT_READ | PROT_WRITE},
                                long{MAP_PRIVATE | MAP_ANONYMOUS}, -1L, 0L);
   return address == -1 ? nullptr : os::pointer_to(static_cast<uintptr_t>(address));
 }
 
-// A node's last word is never read by readers, and links it while it is free.
+// Nodes of one type. Readers never look at a node's last word, which links it while it is free.
 template <size_t Words, size_t Batch>
 class Pool {
  public:
@@ -49,7 +47,7 @@ class Pool {
     return node;
   }
 
-  // The node is unlinked, but readers may be in it.
+  // For a node that has been unlinked. Readers may still be in it, so it is not reused at once.
   void retire(Word *node) {
     push(retired_, node);
     ++retired_count_;
@@ -69,7 +67,7 @@ class Pool {
 
   void recycle() {
     if (retired_ == nullptr) return;
-    store(header.epoch, load(header.epoch) + 1);
+    store(epoch.number, load(epoch.number) + 1);
     while (retired_ != nullptr) push(free_, pop(retired_));
     available_ += retired_count_;
     retired_count_ = 0;

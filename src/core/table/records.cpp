@@ -1,21 +1,27 @@
 #include "table/records.hpp"
 
+#include "table/intervals.hpp"
 #include "table/pages.hpp"
 #include "table/pool.hpp"
 #include "table/shortcuts.hpp"
-#include "table/writing.hpp"
+#include "table/write_lock.hpp"
 
 namespace ptrkind::table {
+
+std::atomic<bool> are_records_hidden{false};
+
 namespace {
 
+// Two cache lines, which also leaves an address's low bits free for an entry's flags.
 constexpr size_t kRecordWords = 16;
-static_assert(kIsLearntAt < kRecordWords - 1);
+static_assert(sizeof(Record) < kRecordWords * sizeof(Word), "the pool uses the last word");
 
 Pool<kRecordWords, 128> records;
 uint64_t last_own_id = kOwnId;
-bool inherited_a_driver = false;
+bool has_marked_pages = false;
 
-constexpr unsigned kKeptBits = kProvenPage | kLearntPage;
+// The bits of a page that do not come from a record.
+constexpr unsigned kOtherPageBits = kProvenPage | kLearntPage;
 
 unsigned page_bits_of(uintptr_t entry) {
   ptrkind_attr attr;
@@ -25,11 +31,11 @@ unsigned page_bits_of(uintptr_t entry) {
 }
 
 unsigned without_records(unsigned bits) {
-  return (bits & kKeptBits) == 0 ? 0 : (bits & kKeptBits) | kIsCpuAccessible;
+  return (bits & kOtherPageBits) == 0 ? 0 : (bits & kOtherPageBits) | kIsCpuAccessible;
 }
 
-// Whether records with these bits cover the span. A crowded page is left to the tree.
-bool is_all(os::Span span, unsigned bits) {
+// Whether records with these bits cover the span. It gives up on a crowded page.
+bool is_covered_alike(os::Span span, unsigned bits) {
   for (int runs = 0; runs < 32 && !span.empty(); ++runs) {
     const Run run = first_run(span);
     if (run.entry == 0 || page_bits_of(run.entry) != bits) return false;
@@ -40,6 +46,22 @@ bool is_all(os::Span span, unsigned bits) {
 
 }  // namespace
 
+Found find(const void *ptr, ptrkind_allocation &out) {
+  for (;;) {
+    const uintptr_t epoch_before = load(epoch.number);
+    const uintptr_t entry = entry_at(os::address_of(ptr));
+    if (entry != 0) read_record(entry, out);
+    if (load(epoch.number) != epoch_before) continue;
+    if (entry == 0) return Found::nothing;
+    return is_learnt(entry) ? Found::learnt : Found::tracked;
+  }
+}
+
+void hide_records_from_fast_paths() {
+  are_records_hidden = true;
+  if (has_marked_pages) pages.change(kEverywhere, &without_records);
+}
+
 bool reserve_records(size_t count) { return records.reserve(count); }
 
 uintptr_t make_record(ptrkind_allocation facts, bool is_learnt) {
@@ -48,55 +70,56 @@ uintptr_t make_record(ptrkind_allocation facts, bool is_learnt) {
     facts.id_quality = PTRKIND_ID_UNIQUE;
   }
   if (is_declared(facts.attr)) count_declared(facts.attr, 1);
-  if (!is_in_use()) store(header.in_use, 1);
-  if (!inherited_a_driver && !is_audited())
-    store(header.fast_limit, uintptr_t{1} << kHighRootShift);
-  if (is_learnt) store(header.has_learnt, 1);
-  Word *record = records.take();
-  const uintptr_t entry = os::address_of(record) | predicates_of(facts.attr);
+  const uintptr_t entry =
+      os::address_of(records.take()) | predicates_of(facts.attr) | (is_learnt ? kLearntEntry : 0);
+  Record &record = record_of(entry);
   uintptr_t words[kFactWords];
   memcpy(words, &facts, sizeof words);
-  for (size_t i = 0; i < kMaxCuts; ++i) store(record[i], kNoCut);
-  store(record[kMaxCuts], entry);
-  for (size_t i = 0; i < kFactWords; ++i) store(record[kFactsAt + i], words[i]);
-  store(record[kLiveBytesAt], 0);
-  store(record[kIsLearntAt], is_learnt ? 1 : 0);
+  for (Word &cut : record.no_cuts) store(cut, kNoCut);
+  store(record.entry, entry);
+  for (size_t i = 0; i < kFactWords; ++i) store(record.facts[i], words[i]);
+  record.covered_bytes = 0;
   return entry;
 }
 
 void cover(os::Span span, uintptr_t entry) {
-  paint(span, entry);
-  Word &live_bytes = node_of(entry)[kLiveBytesAt];
-  store(live_bytes, load(live_bytes) + span.size());
+  set_entries(span, entry);
+  record_of(entry).covered_bytes += span.size();
 
   const unsigned bits = page_bits_of(entry);
   const bool may_be_ordinary = (bits & (kIsDevice | kIsCpuAccessible)) == kIsCpuAccessible;
   if (!may_be_ordinary) pages.change(span, [](unsigned) { return 0U; });
-  os::Span whole{span.begin & -kPageSize, (span.end + kPageSize - 1) & -kPageSize};
-  if (!is_all({whole.begin, span.begin}, bits)) whole.begin += kPageSize;
-  if (whole.empty() || !is_all({span.end, whole.end}, bits)) whole.end -= kPageSize;
-  if (whole.end > span.end + kPageSize || whole.begin < (span.begin & -kPageSize))
-    return;  // wrapped
-  if (!inherited_a_driver)
-    pages.change(whole, [bits](unsigned old) { return (old & kKeptBits) | bits; });
+  if (are_records_hidden) return;
+  // The page at either end is marked only if the neighbours in it have the same predicates.
+  const os::Span touched = pages_touching(span);
+  if (is_covered_alike({touched.begin, span.begin}, bits)) span.begin = touched.begin;
+  if (is_covered_alike({span.end, touched.end}, bits)) span.end = touched.end;
+  has_marked_pages = true;
+  pages.change(pages_inside(span), [bits](unsigned old) { return (old & kOtherPageBits) | bits; });
 }
 
 void uncover(os::Span span, uintptr_t entry) {
   pages.change(span, &without_records);
-  paint(span, 0);
-  Word &live_bytes = node_of(entry)[kLiveBytesAt];
-  store(live_bytes, load(live_bytes) - span.size());
-  if (load(live_bytes) != 0 || (is_learnt(entry) && is_forking())) return;
+  set_entries(span, 0);
+  // Learnt records are forgotten even during a fork, whose child must not inherit a torn pool.
+  if ((record_of(entry).covered_bytes -= span.size()) != 0 || (is_learnt(entry) && is_forking())) {
+    return;
+  }
   ptrkind_attr attr;
   read_record(entry, attr);
   if (is_declared(attr)) count_declared(attr, -1);
-  records.retire(node_of(entry));
+  records.retire(record_of(entry).no_cuts);
 }
 
-void take_a_second_look_at_records() {
-  inherited_a_driver = true;
-  store(header.fast_limit, 0);
-  if (is_in_use()) pages.change(kEverywhere, &without_records);
+bool for_each_run(os::Span span, os::FunctionRef<bool(Run, bool)> visit) {
+  while (!span.empty()) {
+    const Coverage start = coverage_at_start_of(span);
+    const Run run =
+        start.is_covered ? Run{start.span, entry_at(span.begin)} : first_run(start.span);
+    span.begin = run.span.end;
+    if (!visit(run, start.is_covered)) return false;
+  }
+  return true;
 }
 
 }  // namespace ptrkind::table

@@ -1,24 +1,25 @@
 #include "table/shortcuts.hpp"
 
-#include <iterator>
+#include <atomic>
 
+#include "os/address_space.hpp"
 #include "os/libraries.hpp"
 #include "os/loader_state.hpp"
 #include "table/pages.hpp"
 #include "table/records.hpp"
-#include "table/writing.hpp"
+#include "table/write_lock.hpp"
 
 PTRKIND_DETAIL_PER_THREAD ptrkind_detail_stack ptrkind_thread_stack;
 
 namespace ptrkind::table {
 
 ptrkind_detail_region no_regions[PageMap::kRegionCount];
-std::atomic<bool> is_under_audit{false};
 
 namespace {
 
+std::atomic<bool> are_shortcuts_hidden{false};
 ptrkind_detail_proof proof = host::kEmptyProof;
-std::atomic<uint64_t> no_vendor_at{0};
+std::atomic<uint64_t> all_host_unless_declared_at{0};
 std::atomic<int> declared{0};
 std::atomic<int> declared_not_host{0};
 PTRKIND_DETAIL_PER_THREAD bool has_looked_for_stack = false;
@@ -26,21 +27,22 @@ PTRKIND_DETAIL_PER_THREAD bool has_looked_for_stack = false;
 // Two threads may publish at once, so each makes sure that what it wrote is still true. Every query
 // reads these words, so they are written only when they change.
 template <class Value>
-void keep_true(uint64_t &word, Value value) {
+void publish(uint64_t &word, Value value) {
   while (__atomic_load_n(&word, __ATOMIC_SEQ_CST) != value()) {
     __atomic_store_n(&word, value(), __ATOMIC_SEQ_CST);
   }
 }
 
 void publish_facts() {
-  keep_true(ptrkind_shortcuts.all_host_at, [] { return declared != 0 ? 0 : no_vendor_at.load(); });
-  keep_true(ptrkind_shortcuts.stacks_are_ordinary,
-            [] { return uint64_t{declared_not_host == 0 && !is_audited()}; });
+  publish(ptrkind_shortcuts.all_host_at,
+          [] { return declared != 0 ? 0 : all_host_unless_declared_at.load(); });
+  publish(ptrkind_shortcuts.stacks_are_ordinary,
+          [] { return uint64_t{declared_not_host == 0 && !are_shortcuts_hidden}; });
 }
 
 void add_proven_pages(os::Span span) {
-  const Writing writing(Writing::forgetting);
-  if (!writing) return;
+  const WriteLock lock(WriteLock::forgetting);
+  if (!lock) return;
   for_each_run(pages_touching(span), [](Run run, bool) {
     if (run.entry == 0) {
       pages.change(pages_inside(run.span), [](unsigned) { return kProvenPage | kIsCpuAccessible; });
@@ -50,12 +52,12 @@ void add_proven_pages(os::Span span) {
 }
 
 void publish_proof() {
-  if (!is_audited()) host::copy_proof(proof, ptrkind_shortcuts.proof);
+  if (!are_shortcuts_hidden) host::copy_proof(proof, ptrkind_shortcuts.proof);
   add_proven_pages(host::main_stack_in(proof));
 }
 
-// A thread's own data lies above its stack. That spares the search for any other pointer, such as
-// one that an allocator's hook asks about.
+// Finding a thread's stack calls malloc, which an allocator's hook cannot bear. So that is done
+// only for a pointer between this frame and the thread's own data, which lies above its stack.
 bool is_on_own_stack(const void *ptr) {
   const os::Span frames{os::address_of(__builtin_frame_address(0)), pthread_self()};
   if (!has_looked_for_stack && !frames.empty() && frames.size() < host::kMaxStackGrowth &&
@@ -70,23 +72,15 @@ bool is_on_own_stack(const void *ptr) {
 
 }  // namespace
 
-// Threads that race here all store the same.
-void set_up_shortcuts(bool audit) {
+// Threads may race here, but they all store the same values.
+void set_up_shortcuts(bool hidden) {
   static std::atomic<bool> is_set_up{false};
   if (is_set_up) return;
-  is_under_audit = audit;
+  are_shortcuts_hidden = hidden;
+  if (hidden) hide_records_from_fast_paths();
   host::build_proof(proof);
   publish_proof();
-  os::Span segments[256];
-  size_t count = 0;
-  os::for_each_permanent_segment([&](os::Span segment) {
-    // Most segments begin in the page after the one before.
-    const bool joins =
-        count != 0 && segment.begin / kPageSize - (segments[count - 1].end - 1) / kPageSize <= 1;
-    if (joins) segments[count - 1].end = segment.end;
-    if (!joins && count < std::size(segments)) segments[count++] = segment;
-  });
-  while (count != 0) add_proven_pages(segments[--count]);
+  os::for_each_permanent_segment(&add_proven_pages);
   // A thread that lost the race must not show a map that has been hidden since.
   static std::atomic<bool> has_shown_pages{false};
   if (!has_shown_pages.exchange(true)) show_pages(Readers::all);
@@ -95,16 +89,18 @@ void set_up_shortcuts(bool audit) {
   is_set_up = true;
 }
 
-void publish_shortcuts(uint64_t load_count, bool no_vendor, bool proof_is_host) {
-  if (const uint64_t at = no_vendor ? load_count : 0; no_vendor_at != at) no_vendor_at = at;
-  keep_true(ptrkind_shortcuts.proof_is_host_at, [=] { return proof_is_host ? load_count : 0; });
-  keep_true(ptrkind_shortcuts.surveyed_at, [=] { return load_count; });
+void publish_shortcuts(uint64_t load_count, bool is_all_host, bool proof_is_host) {
+  if (are_shortcuts_hidden) return;
+  if (const uint64_t at = is_all_host ? load_count : 0; all_host_unless_declared_at != at)
+    all_host_unless_declared_at = at;
+  publish(ptrkind_shortcuts.proof_is_host_at, [=] { return proof_is_host ? load_count : 0; });
+  publish(ptrkind_shortcuts.surveyed_at, [=] { return load_count; });
   publish_facts();
 }
 
 void show_pages(Readers readers) {
   const auto show = [](const ptrkind_detail_region *&word, bool is_shown) {
-    __atomic_store_n(&word, is_shown && !is_audited() ? pages.regions() : no_regions,
+    __atomic_store_n(&word, is_shown && !are_shortcuts_hidden ? pages.regions() : no_regions,
                      __ATOMIC_SEQ_CST);
   };
   show(ptrkind_shortcuts.regions, readers == Readers::all);

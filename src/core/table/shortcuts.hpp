@@ -1,7 +1,5 @@
-// Keeps true what the inline queries read.
+// Maintains ptrkind_shortcuts, which the inline queries read, and the proof within it.
 #pragma once
-
-#include <atomic>
 
 #include <ptrkind/attr.h>
 #include <ptrkind/detail/shortcuts.h>
@@ -10,37 +8,34 @@
 
 namespace ptrkind::table {
 
-inline constexpr uint64_t kNoCount = UINT64_MAX;  // equals none of the counts at which a fact holds
+// Stands in for the loader's count until that is found. No fact is ever published at this count.
+inline constexpr uint64_t kNoCount = UINT64_MAX;
 
-#pragma GCC visibility push(hidden)
-extern ptrkind_detail_region no_regions[];
-extern std::atomic<bool> is_under_audit;
-#pragma GCC visibility pop
+extern __attribute__((visibility("hidden"))) ptrkind_detail_region no_regions[];
 
-// What the inline queries see before the first query.
+// What the inline queries see before the first query: nothing, so they all call `test`.
 constexpr ptrkind_detail_shortcuts empty_shortcuts(bool (*test)(const void *, unsigned)) {
   return {&kNoCount, 0, 0, host::kEmptyProof, no_regions, test, 0, 0, no_regions, 0, {}};
 }
 
-// Under an audit, the inline queries see nothing.
-inline bool is_audited() { return is_under_audit.load(std::memory_order_relaxed); }
+// On the first call, builds the proof and finds the loader's count. With `hidden`, the inline
+// queries are never shown anything, so that every query takes the slow path.
+void set_up_shortcuts(bool hidden);
 
-// Who sees the page map: `current` leaves out the programs that were built against 1.1.
-enum class Readers : uint8_t { none, current, all };
+// Tells the inline queries what holds until the count of loads moves on.
+void publish_shortcuts(uint64_t load_count, bool is_all_host, bool proof_is_host);
+
+// Whose inline queries see the page map. Those of version 1.1 do not check the count of loads, so
+// they must not see pages that a new library could make wrong.
+enum class Readers : uint8_t { none, since_1_2, all };
 void show_pages(Readers readers);
 
-// Builds the proof and finds the loader's count, on the first call.
-void set_up_shortcuts(bool audit);
-
-// What was found at this count of loads.
-void publish_shortcuts(uint64_t load_count, bool no_vendor, bool proof_is_host);
-
-// Declared ranges are not host memory merely because no vendor is loaded. Needs the writer's lock.
+// While a range is declared, not all memory is plain host. This needs the write lock.
 void count_declared(ptrkind_attr attr, int change);
 
-// Whether the address space shows the memory to be the process's own. It follows the stacks.
+// Whether the address space shows the memory to be the process's own. Stacks are followed as they
+// grow.
 bool is_proven(const void *ptr);
-
 bool overlaps_proof(os::Span span);
 
 }  // namespace ptrkind::table

@@ -6,7 +6,7 @@
 
 namespace ptrkind::table {
 
-Header header;
+Epoch epoch;
 Word high_root[size_t{1} << kWideBits];
 Word low_root[size_t{1} << kWideBits];
 
@@ -25,7 +25,7 @@ Pool<(size_t{1} << kWideBits) + 1, 1> wide_tables;
 size_t cut_count = 0;
 size_t wide_count = 0;
 
-// A slot that is no table, taken apart. entries[i] lies just below cuts[i].
+// The contents of a slot that is not a table. entries[i] is that of the piece just below cuts[i].
 struct Pieces {
   size_t count = 0;
   uintptr_t cuts[kMaxCuts + 1] = {};
@@ -49,7 +49,7 @@ struct Pieces {
 
 bool has_cuts(uintptr_t slot) { return slot != 0 && load(node_of(slot)[0]) != kNoCut; }
 uintptr_t whole_entry(uintptr_t slot) { return slot == 0 ? 0 : load(node_of(slot)[kMaxCuts]); }
-uintptr_t whole_slot(uintptr_t entry) { return os::address_of(node_of(entry)); }
+uintptr_t whole_slot(uintptr_t entry) { return entry & ~kEntryFlags; }
 Word &cuts_below(uintptr_t table) { return node_of(table)[size_t{1} << bits_of(table)]; }
 
 Pieces decode(uintptr_t slot) {
@@ -71,8 +71,9 @@ void store_pins(Word *leaf, const Pieces &pieces) {
   store(leaf[kPinsAt], packed);
 }
 
-// A wide table saves three levels but may touch 512 KiB, so scattered ranges get only a few. They
-// stand at one level only: even a stale slot of one never points to another.
+// A wide table saves three levels but may touch 512 KiB, so scattered ranges get only a few. Wide
+// tables are used at one level only, so a reader never meets one below another, even in a stale
+// slot.
 uintptr_t take_table(unsigned shift) {
   const bool fits = shift == kLowRootShift;
   if (!fits || wide_count >= 32 + cut_count / 8192 || !wide_tables.reserve(1)) {
@@ -132,7 +133,7 @@ class Path {
 
   [[nodiscard]] uintptr_t slot() const { return load(*slots_[depth_]); }
 
-  // For pieces with one cut more or one fewer. Tables that are left with none go.
+  // The new pieces have one cut more or one fewer. A table that is left with no cut is removed.
   void replace(const Pieces &pieces, int change) {
     const uintptr_t old = slot();
     const uintptr_t value = encode(pieces, shift_);
@@ -173,7 +174,7 @@ void release_cut(uintptr_t address, uint32_t pins) {
     store_pins(node_of(path.slot()), pieces);
     return;
   }
-  // The piece above survives: below a cut at the very start of a slot there is no piece to read.
+  // The entry above the cut is the one to keep, since a cut at a slot's very start has none below.
   Pieces rest;
   rest.entries[0] = pieces.entries[cut == 0 ? 1 : 0];
   for (size_t i = 0; i < pieces.count; ++i) {
@@ -182,8 +183,8 @@ void release_cut(uintptr_t address, uint32_t pins) {
   path.replace(rest, -1);
 }
 
-// Calls visit(slot, first address) in order for each slot under `span` that is no table, for as
-// long as it returns true.
+// Calls visit(slot, its part of the span) in order for each slot that is not a table, for as long
+// as it gives true.
 template <class Visit>
 bool visit_slots(Word *slots, unsigned shift, unsigned bits, os::Span span, Visit &visit) {
   for (uintptr_t at = span.begin; at < span.end;) {
@@ -238,7 +239,7 @@ bool pin_cut(uintptr_t address) {
 
 void unpin_cut(uintptr_t address) { release_cut(address, 1); }
 
-void tidy_cut(uintptr_t address) { release_cut(address, 0); }
+void remove_cut_if_unused(uintptr_t address) { release_cut(address, 0); }
 
 Run first_run(os::Span span) {
   Run run{span, entry_at(span.begin)};
@@ -258,7 +259,7 @@ Run first_run(os::Span span) {
   return run;
 }
 
-void paint(os::Span span, uintptr_t entry) {
+void set_entries(os::Span span, uintptr_t entry) {
   for_each_slot(span, [entry](Word &slot, os::Span part) {
     const uintptr_t value = load(slot);
     if (!has_cuts(value)) {

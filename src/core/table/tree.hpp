@@ -1,19 +1,105 @@
-// The writer's side of the radix tree that lookup.hpp describes. All of it needs the writer's lock.
+// A radix tree that maps each address to the record that covers it.
 //
-// Only making a cut needs memory, and a cut changes no answer. A writer therefore pins cuts at the
-// ends of a range first, and can then paint and erase it with no way to fail.
+// A slot spans an aligned power of two of addresses. It is empty, or points to a table of smaller
+// slots (16, or 65,536 near the root), or to a leaf. A cut is an exact address at which the answer
+// may change. A leaf divides its slot at up to three cuts, and has an entry for each piece. An
+// entry is 0, or a record's address with flags in its low bits.
+//
+// Readers take no lock, never wait and write nothing:
+//  - A writer builds nodes before it links them, and changes a slot or an entry with one store. So
+//    each address has its old answer or its new one.
+//  - An unlinked node stays intact until the writer advances the epoch. It is then reused only as a
+//    node of the same type, and is never unmapped. A reader may thus follow valid pointers to
+//    meaningless words, but it then finds that the epoch has changed, and starts again.
 #pragma once
 
-#include "os/address_space.hpp"
-#include "table/lookup.hpp"
+#include <atomic>
+
+#include "os/base.hpp"
 
 namespace ptrkind::table {
+
+using Word = std::atomic<uintptr_t>;
+
+inline uintptr_t load(const Word &word) { return word.load(std::memory_order_acquire); }
+inline void store(Word &word, uintptr_t value) { word.store(value, std::memory_order_release); }
+
+// The low bits of a slot.
+constexpr uintptr_t kTable = 1;
+constexpr uintptr_t kWide = 2;
+
+// The low bits of an entry, which the tree leaves to its user.
+constexpr uintptr_t kEntryFlags = 15;
+
+constexpr unsigned kNarrowBits = 4;
+constexpr unsigned kWideBits = 16;
+constexpr unsigned kLowRootShift = 32;
+constexpr unsigned kHighRootShift = 48;
+
+// A leaf holds the last address before each cut, in rising order, and then the entries. A record
+// begins with a leaf that has no cut, so a slot that it covers whole can point straight to it.
+constexpr size_t kMaxCuts = 3;
+constexpr uintptr_t kNoCut = UINTPTR_MAX;
+
+// Every reader loads this, so it shares its cache line with nothing that changes often.
+struct alignas(64) Epoch {
+  Word number{0};
+};
+
+// Hidden, so that the compiler addresses them directly.
+#pragma GCC visibility push(hidden)
+extern Epoch epoch;
+extern Word low_root[size_t{1} << kWideBits];   // by bits 32 to 47, for addresses below 2^48
+extern Word high_root[size_t{1} << kWideBits];  // by bits 48 to 63, for the others
+#pragma GCC visibility pop
+
+inline Word *node_of(uintptr_t slot) { return reinterpret_cast<Word *>(slot & ~(kTable | kWide)); }
+constexpr unsigned bits_of(uintptr_t slot) { return (slot & kWide) != 0 ? kWideBits : kNarrowBits; }
+
+constexpr size_t index_of(uintptr_t address, unsigned shift, unsigned bits) {
+  return address >> shift & ((size_t{1} << bits) - 1);
+}
+
+inline Word &root_slot(uintptr_t address, unsigned &shift) {
+  if (__builtin_expect(address >> kHighRootShift == 0, 1)) {
+    return low_root[address >> (shift = kLowRootShift)];
+  }
+  return high_root[address >> (shift = kHighRootShift)];
+}
+
+// The result counts only under the write lock, or if the epoch is the same before and after.
+[[gnu::always_inline]] inline uintptr_t entry_at(uintptr_t address) {
+  unsigned shift = 0;
+  uintptr_t slot = load(root_slot(address, shift));
+  // The usual first two steps are written out, so that their shifts are constants.
+  if (__builtin_expect((slot & kWide) != 0, 1)) {
+    shift = kLowRootShift - kWideBits;
+    slot = load(node_of(slot)[index_of(address, shift, kWideBits)]);
+    if ((slot & kTable) != 0) {
+      shift -= kNarrowBits;
+      slot = load(node_of(slot)[index_of(address, shift, kNarrowBits)]);
+    }
+  }
+  while (__builtin_expect((slot & kTable) != 0, 0)) {
+    if (shift < bits_of(slot)) return 0;  // A writer has reused this node.
+    shift -= bits_of(slot);
+    slot = load(node_of(slot)[index_of(address, shift, bits_of(slot))]);
+  }
+  if (__builtin_expect(slot == 0, 0)) return 0;
+  // This has no branch, since the piece that a pointer falls in cannot be predicted.
+  const auto *leaf = reinterpret_cast<const Word *>(slot);
+  const auto is_past = [&](size_t cut) { return static_cast<size_t>(load(leaf[cut]) < address); };
+  return load(leaf[kMaxCuts + is_past(0) + is_past(1) + is_past(2)]);
+}
+
+// The rest needs the write lock. Only making a cut needs memory, and a cut changes no answer. So a
+// writer first makes and pins the cuts at both ends of a range, and nothing can fail after that.
 
 [[nodiscard]] bool pin_cut(uintptr_t address);
 void unpin_cut(uintptr_t address);
 
-// Removes the cut there, if it is not pinned and has the same entry on both sides.
-void tidy_cut(uintptr_t address);
+// A cut is unused if it is not pinned and has the same entry on both sides.
+void remove_cut_if_unused(uintptr_t address);
 
 struct Run {
   os::Span span;
@@ -24,6 +110,6 @@ struct Run {
 Run first_run(os::Span span);
 
 // There must be a cut at each end.
-void paint(os::Span span, uintptr_t entry);
+void set_entries(os::Span span, uintptr_t entry);
 
 }  // namespace ptrkind::table

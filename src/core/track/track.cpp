@@ -1,21 +1,133 @@
-// Checks a range with the drivers, outside any lock, and hands it to the table.
-#include <ptrkind/query.h>
+// Tracked and declared ranges. Each is checked with the drivers outside any lock, and then
+// recorded. A byte keeps its first record for as long as any range covers it, which keeps its id
+// steady.
+#include <algorithm>
+#include <cstdlib>
+
 #include <ptrkind/track.h>
 
-#include "os/small_vector.hpp"
+#include "learnt/answers.hpp"
 #include "query/drivers.hpp"
-#include "query/range_walk.hpp"
+#include "query/ranges.hpp"
 #include "runtimes/settings.hpp"
+#include "table/intervals.hpp"
+#include "table/records.hpp"
 #include "table/shortcuts.hpp"
-#include "table/tracked.hpp"
 
-using namespace ptrkind;
-
+namespace ptrkind::core {
 namespace {
+
+// A part of a range that lies in one allocation.
+struct Part {
+  os::Span span;
+  ptrkind_allocation facts;
+};
+
+// The adjacent parts of a range. Two need no malloc, so that an allocator's hook can track.
+class Parts {
+ public:
+  Parts() = default;
+  Parts(const Parts &) = delete;
+  Parts &operator=(const Parts &) = delete;
+  ~Parts() { free(heap_); }
+
+  [[nodiscard]] const Part *begin() const { return heap_ != nullptr ? heap_ : first_; }
+  [[nodiscard]] const Part *end() const { return begin() + count_; }
+
+  bool append(const Part &part) {
+    if (count_ == capacity_) {
+      auto *grown = static_cast<Part *>(realloc(heap_, 2 * capacity_ * sizeof(Part)));
+      if (grown == nullptr) return false;
+      if (heap_ == nullptr) std::copy_n(first_, count_, grown);
+      heap_ = grown;
+      capacity_ *= 2;
+    }
+    (heap_ != nullptr ? heap_ : first_)[count_++] = part;
+    return true;
+  }
+
+ private:
+  Part first_[2];
+  Part *heap_ = nullptr;
+  size_t count_ = 0;
+  size_t capacity_ = std::size(first_);
+};
+
+bool agrees_with_records(const Part &part) {
+  return table::for_each_run(part.span, [&](table::Run run, bool) {
+    ptrkind_attr attr = part.facts.attr;
+    if (run.entry != 0) table::read_record(run.entry, attr);
+    return ptrkind_detail_attrs_agree(attr, part.facts.attr);
+  });
+}
+
+// Pins a cut at the start of each part and at the end of the last, or none at all.
+bool pin_cuts(const Part *begin, const Part *end) {
+  const Part *pinned = begin;
+  while (pinned != end && table::pin_cut(pinned->span.begin)) ++pinned;
+  if (pinned == end && table::pin_cut(end[-1].span.end)) return true;
+  while (pinned != begin) table::unpin_cut((--pinned)->span.begin);
+  return false;
+}
+
+// `disagreement` is the status to give if a live record says something else.
+ptrkind_status add_range(const Part *begin, const Part *end, ptrkind_status disagreement) {
+  const os::Span span{begin->span.begin, end[-1].span.end};
+  table::WriteLock lock(table::WriteLock::tracking);
+  if (!lock) return PTRKIND_ERROR_LOADER_BUSY;
+  learnt::forget_allocations(span, lock);
+  if (!std::all_of(begin, end, agrees_with_records)) return disagreement;
+  if (table::entry_at(span.begin) != 0 && table::repeat_interval(span)) return PTRKIND_OK;
+  if (table::interval_count() == PTRKIND_MAX_TRACKED_RANGES) return PTRKIND_ERROR_LIMIT;
+  if (!table::reserve_interval() || !table::reserve_records(static_cast<size_t>(end - begin)) ||
+      !pin_cuts(begin, end)) {
+    return PTRKIND_ERROR_NO_MEMORY;
+  }
+  for (const Part *part = begin; part != end; ++part) {
+    uintptr_t entry = 0;
+    table::for_each_run(part->span, [&](table::Run run, bool) {
+      if (run.entry == 0 && entry == 0) entry = table::make_record(part->facts, false);
+      if (run.entry == 0) table::cover(run.span, entry);
+      return true;
+    });
+  }
+  table::add_interval(span);
+  // The range's ends stay pinned. A cut between two parts stays for as long as its sides differ.
+  for (const Part *part = begin + 1; part != end; ++part) table::unpin_cut(part->span.begin);
+  return PTRKIND_OK;
+}
+
+// Counts a range that is tracked already, without asking about its parts.
+bool repeat_range(os::Span span) {
+  if (table::are_records_hidden || table::entry_at(span.begin) == 0) return false;
+  const table::WriteLock lock(table::WriteLock::tracking);
+  return lock && table::repeat_interval(span);
+}
+
+ptrkind_status remove_range(os::Span span) {
+  table::WriteLock lock(table::WriteLock::tracking);
+  if (!lock) return PTRKIND_ERROR_LOADER_BUSY;
+  const table::Removed removed = table::remove_interval(span);
+  if (removed == table::Removed::nothing) return PTRKIND_ERROR_NOT_FOUND;
+  if (removed == table::Removed::repeat) return PTRKIND_OK;
+  table::for_each_run(span, [&](table::Run run, bool is_still_tracked) {
+    if (is_still_tracked || run.entry == 0 || table::is_learnt(run.entry)) return true;
+    ptrkind_allocation facts;
+    table::read_record(run.entry, facts);
+    table::uncover(run.span, run.entry);
+    if (run.span.begin != span.begin) table::remove_cut_if_unused(run.span.begin);
+    if (run.span.end != span.end) table::remove_cut_if_unused(run.span.end);
+    lock.announce(run.span, facts);
+    return true;
+  });
+  table::unpin_cut(span.begin);
+  table::unpin_cut(span.end);
+  return PTRKIND_OK;
+}
 
 ptrkind_status check_range(const void *ptr, size_t size, os::Span &out) {
   if (ptr == nullptr || size == 0) return PTRKIND_ERROR_INVALID_ARGUMENT;
-  return core::make_span(os::address_of(ptr), size, out) ? PTRKIND_OK : PTRKIND_ERROR_RANGE_WRAPS;
+  return make_span(os::address_of(ptr), size, out) ? PTRKIND_OK : PTRKIND_ERROR_RANGE_WRAPS;
 }
 
 bool is_declarable(ptrkind_attr attr) {
@@ -32,15 +144,14 @@ bool is_declarable(ptrkind_attr attr) {
          attr.mpi_allocator <= PTRKIND_MPI_WIN_ALLOCATE_SHARED && attr.device >= -1;
 }
 
-// As in any plain host memory, only the first and the last byte can be seen.
+// Memory that no driver owns has no bounds, so only its first and last byte can be checked.
 ptrkind_status check_unowned(ptrkind_attr claimed, os::Span span) {
-  const core::Roster roster;
+  const RuntimeList runtimes;
   if (!ptrkind_attr_is_host(claimed) && table::overlaps_proof(span)) return PTRKIND_ERROR_CONFLICT;
   for (const uintptr_t address : {span.begin, span.end - 1}) {
     ptrkind_allocation answer;
     const ptrkind_status status =
-        core::ask_drivers(roster, core::settings().vendors, os::pointer_to(address),
-                          Need::predicate, answer)
+        ask_drivers(runtimes, settings().vendors, os::pointer_to(address), Need::predicate, answer)
             .status;
     if (status != PTRKIND_OK && !is_driver_gone(status)) return status;
     if (status == PTRKIND_OK && answer.attr.kind != PTRKIND_KIND_HOST)
@@ -50,42 +161,41 @@ ptrkind_status check_unowned(ptrkind_attr claimed, os::Span span) {
 }
 
 }  // namespace
+}  // namespace ptrkind::core
+
+using namespace ptrkind;
 
 ptrkind_status ptrkind_track(const void *ptr, size_t size) {
   os::Span span;
-  ptrkind_status status = check_range(ptr, size, span);
-  if (status != PTRKIND_OK) return status;
-  if (table::repeat_range(span)) return PTRKIND_OK;
-  os::SmallVector<table::Part, 2> parts;
+  ptrkind_status status = core::check_range(ptr, size, span);
+  if (status != PTRKIND_OK || core::repeat_range(span)) return status;
+  core::Parts parts;
+  const auto append = [&](os::Span part, const ptrkind_allocation &facts) {
+    return parts.append({part, facts}) ? PTRKIND_OK : PTRKIND_ERROR_NO_MEMORY;
+  };
   ptrkind_attr attr{};
-  status = core::walk_range(
-      span,
-      [](const void *at, ptrkind_allocation &out) { return ptrkind_query_allocation(at, &out); },
-      [&](os::Span part, const ptrkind_allocation &facts) {
-        return parts.append({part, facts}) ? PTRKIND_OK : PTRKIND_ERROR_NO_MEMORY;
-      },
-      attr);
+  status = core::walk_range(span, &ptrkind_query_allocation, append, attr);
   if (status != PTRKIND_OK) return status;
-  return table::add_range(parts.begin(), parts.end(), PTRKIND_ERROR_MIXED);
+  return core::add_range(parts.begin(), parts.end(), PTRKIND_ERROR_MIXED);
 }
 
 ptrkind_status ptrkind_declare(const void *ptr, size_t size, ptrkind_attr attr) {
-  table::Part part{};
-  ptrkind_status status = check_range(ptr, size, part.span);
+  core::Part part{};
+  ptrkind_status status = core::check_range(ptr, size, part.span);
   if (status != PTRKIND_OK) return status;
-  if (!is_declarable(attr)) return PTRKIND_ERROR_INVALID_ARGUMENT;
-  // A vendor's memory is whatever its driver says it is: track it instead.
+  if (!core::is_declarable(attr)) return PTRKIND_ERROR_INVALID_ARGUMENT;
+  // A vendor's memory is whatever its driver says it is, so it can only be tracked.
   if (find_vendor(attr.backend) != nullptr) return PTRKIND_ERROR_CONFLICT;
 
-  if (status = check_unowned(attr, part.span); status != PTRKIND_OK) return status;
+  if (status = core::check_unowned(attr, part.span); status != PTRKIND_OK) return status;
   part.facts.attr = with_flags(attr, PTRKIND_FLAG_DECLARED);
   set_bounds(part.facts, ptr, part.span.begin, size);
   part.facts.ipc = PTRKIND_IPC_UNKNOWN;
-  return table::add_range(&part, &part + 1, PTRKIND_ERROR_CONFLICT);
+  return core::add_range(&part, &part + 1, PTRKIND_ERROR_CONFLICT);
 }
 
 ptrkind_status ptrkind_untrack(const void *ptr, size_t size) {
   os::Span span;
-  const ptrkind_status status = check_range(ptr, size, span);
-  return status == PTRKIND_OK ? table::remove_range(span) : status;
+  const ptrkind_status status = core::check_range(ptr, size, span);
+  return status == PTRKIND_OK ? core::remove_range(span) : status;
 }

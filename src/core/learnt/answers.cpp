@@ -1,15 +1,16 @@
-#include "table/learnt.hpp"
+#include "learnt/answers.hpp"
 
 #include <iterator>
 
 #include <ptrkind/learn.h>
 
-#include "os/base.hpp"
 #include "table/records.hpp"
 #include "table/shortcuts.hpp"
 
-namespace ptrkind::table {
+namespace ptrkind::learnt {
 namespace {
+
+using namespace table;
 
 constexpr unsigned kLearntBits = kLearntPage | kClaimedPage;
 
@@ -20,7 +21,7 @@ size_t owner_count = 1;
 
 size_t learnt_records = 0;
 bool has_learnt_pages = false;
-std::atomic<bool> has_territory{false};
+std::atomic<bool> has_areas{false};
 alignas(64) std::atomic<uint64_t> events{0};
 std::atomic<unsigned> unmappings{0};  // under way
 
@@ -46,8 +47,8 @@ unsigned number_of(const Owner &owner) {
   return 0;
 }
 
-bool may_learn(const Writing &writing, uint64_t events_before) {
-  return writing && is_learning() && events == events_before;
+bool may_learn(const WriteLock &lock, uint64_t events_before) {
+  return lock && is_learning() && events == events_before;
 }
 
 // Gives the pages these bits, but leaves out those where a record has other predicates.
@@ -72,7 +73,7 @@ void mark_pages(os::Span span, unsigned bits) {
   mark(span);
 }
 
-// Gives what subscribers hear of these pages, which have no bounds.
+// Gives what subscribers are told: the answer for the page at `example`, with no bounds.
 ptrkind_allocation forget_pages(os::Span span, uintptr_t example) {
   ptrkind_allocation facts{};
   const void *ptr = os::pointer_to(example);
@@ -95,7 +96,7 @@ void forget_records(os::Span span, os::FunctionRef<void(const ptrkind_allocation
     read_record(run.entry, facts);
     uncover(bounds_of(facts), run.entry);
     --learnt_records;
-    if (!is_forking()) {
+    if (!is_forking()) {  // A child could not use a tree that is half rebuilt.
       unpin_cut(bounds_of(facts).begin);
       unpin_cut(bounds_of(facts).end);
     }
@@ -104,25 +105,25 @@ void forget_records(os::Span span, os::FunctionRef<void(const ptrkind_allocation
   });
 }
 
-// The frame of every event. One that cannot be recorded is not lost: it ends all that was learnt.
-void handle_event(os::Span span, os::FunctionRef<bool()> change_territory) {
-  Writing writing(Writing::forgetting);
+// An event that cannot be recorded, as in a signal handler, suspends all that was learnt.
+void handle_event(os::Span span, os::FunctionRef<bool()> change_areas) {
+  WriteLock lock(WriteLock::forgetting);
   ++events;
-  if (!writing || (has_territory && !change_territory())) distrust();
-  if (!writing) return;
+  if (!lock || (has_areas && !change_areas())) suspend();
+  if (!lock) return;
   os::Span learnt;
   pages.for_each_run(has_learnt_pages ? span : os::Span{}, kLearntBits, [&](os::Span run) {
     learnt = run;
     return false;
   });
-  if (!learnt.empty()) writing.announce(span, forget_pages(span, learnt.begin));
-  forget_allocations(span, writing);
+  if (!learnt.empty()) lock.announce(span, forget_pages(span, learnt.begin));
+  forget_allocations(span, lock);
 }
 
 }  // namespace
 
-std::atomic<uint64_t> doubts{0};
-std::atomic<uint64_t> doubts_settled{0};
+std::atomic<uint64_t> suspensions{0};
+std::atomic<uint64_t> suspensions_ended{0};
 
 const Owner *owner_of_page(const void *ptr, unsigned page_bits) {
   constexpr unsigned kOwned = kClaimedPage | PTRKIND_DETAIL_RECORDED;
@@ -133,44 +134,44 @@ const Owner *owner_of_page(const void *ptr, unsigned page_bits) {
 uint64_t count_events() { return events; }
 
 bool is_quiet_since(uint64_t events_before) {
-  return unmappings == 0 && events == events_before && is_trusted();
+  return unmappings == 0 && events == events_before && !is_suspended();
 }
 
-Plot plot_at(uintptr_t address) {
-  const Writing writing(Writing::forgetting);
-  if (writing && is_learning()) return find_plot(address);
-  return {pages_touching({address, address + 1}), Ground::doubtful};
+Area area_at(uintptr_t address) {
+  const WriteLock lock(WriteLock::forgetting);
+  if (lock && is_learning()) return find_area(address);
+  return {pages_touching({address, address + 1}), Area::unknown};
 }
 
-void learn_plot(const Plot &plot, uint64_t events_before) {
-  const Writing writing(Writing::learning);
-  if (may_learn(writing, events_before) && !set_plot(plot)) distrust();
+void keep_area(const Area &area, uint64_t events_before) {
+  const WriteLock lock(WriteLock::learning);
+  if (may_learn(lock, events_before) && !set_area(area)) suspend();
 }
 
-void learn_host_pages(os::Span span, uint64_t events_before) {
-  const Writing writing(Writing::learning);
-  if (may_learn(writing, events_before)) mark_pages(span, kLearntPage | kIsCpuAccessible);
+void keep_host_pages(os::Span span, uint64_t events_before) {
+  const WriteLock lock(WriteLock::learning);
+  if (may_learn(lock, events_before)) mark_pages(span, kLearntPage | kIsCpuAccessible);
 }
 
-void learn_cpu_access(os::Span span, uint64_t events_before) {
-  const Writing writing(Writing::learning);
-  if (may_learn(writing, events_before)) mark_pages(span, kClaimedPage | kIsCpuAccessible);
+void keep_cpu_access(os::Span span, uint64_t events_before) {
+  const WriteLock lock(WriteLock::learning);
+  if (may_learn(lock, events_before)) mark_pages(span, kClaimedPage | kIsCpuAccessible);
 }
 
-void learn_owner(os::Span span, const Owner &owner, uint64_t events_before) {
-  const Writing writing(Writing::learning);
-  if (!may_learn(writing, events_before)) return;
+void keep_owner(os::Span span, const Owner &owner, uint64_t events_before) {
+  const WriteLock lock(WriteLock::learning);
+  if (!may_learn(lock, events_before)) return;
   owner_numbers.change(span, [number = number_of(owner)](unsigned) { return number; });
   mark_pages(span, kClaimedPage | PTRKIND_DETAIL_RECORDED | predicates_of(owner.attr));
 }
 
-void learn_allocation(const ptrkind_allocation &facts, uint64_t events_before) {
-  Writing writing(Writing::learning);
-  if (!writing) return;
-  if (learnt_records >= PTRKIND_MAX_LEARNT_ALLOCATIONS) forget_allocations(kEverywhere, writing);
+void keep_allocation(const ptrkind_allocation &facts, uint64_t events_before) {
+  WriteLock lock(WriteLock::learning);
+  if (!lock) return;
+  if (learnt_records >= PTRKIND_MAX_LEARNT_ALLOCATIONS) forget_allocations(kEverywhere, lock);
   const os::Span span = bounds_of(facts);
-  if (!may_learn(writing, events_before) || is_forking() || !is_vacant(span) ||
-      !reserve_records(1) || !pin_cut(span.begin)) {
+  if (!may_learn(lock, events_before) || is_forking() || !is_vacant(span) || !reserve_records(1) ||
+      !pin_cut(span.begin)) {
     return;
   }
   if (!pin_cut(span.end)) return unpin_cut(span.begin);
@@ -179,25 +180,25 @@ void learn_allocation(const ptrkind_allocation &facts, uint64_t events_before) {
 }
 
 bool has_place_for(const ptrkind_allocation &facts) {
-  const Writing writing(Writing::learning);
-  return writing && is_vacant(bounds_of(facts));
+  const WriteLock lock(WriteLock::learning);
+  return lock && is_vacant(bounds_of(facts));
 }
 
 void forget(os::Span span) {
   handle_event(span, [] { return true; });
 }
 
-void note_mapping(const Plot &plot) {
-  handle_event(plot.span, [&] { return set_plot(plot); });
+void note_mapping(const Area &area) {
+  handle_event(area.span, [&] { return set_area(area); });
 }
 
 void note_protection(os::Span span) {
-  handle_event(span, [&] { return doubt_plots(span); });
+  handle_event(span, [&] { return make_areas_unknown(span); });
 }
 
 void begin_unmapping(os::Span span) {
   ++unmappings;
-  note_mapping({span, Ground::outside});
+  note_mapping({span, Area::no_drivers});
 }
 
 void end_unmapping() {
@@ -205,45 +206,44 @@ void end_unmapping() {
   --unmappings;
 }
 
-void forget_allocations(os::Span span, Writing &writing) {
-  forget_records(
-      span, [&](const ptrkind_allocation &facts) { writing.announce(bounds_of(facts), facts); });
+void forget_allocations(os::Span span, WriteLock &lock) {
+  forget_records(span,
+                 [&](const ptrkind_allocation &facts) { lock.announce(bounds_of(facts), facts); });
 }
 
-void distrust() {
+void suspend() {
   ++events;
-  ++doubts;
+  ++suspensions;
   show_pages(Readers::none);
 }
 
-bool start_afresh(bool (*is_watching)()) {
-  Writing writing(Writing::forgetting);
-  const uint64_t doubts_before = doubts;
-  if (!writing || is_trusted()) return true;
-  forget_allocations(kEverywhere, writing);
+bool restart(bool (*is_watching)()) {
+  WriteLock lock(WriteLock::forgetting);
+  const uint64_t suspensions_before = suspensions;
+  if (!lock || !is_suspended()) return true;
+  forget_allocations(kEverywhere, lock);
   pages.for_each_run(has_learnt_pages ? kEverywhere : os::Span{}, kLearntBits, [&](os::Span run) {
-    writing.announce(run, forget_pages(run, run.begin));
+    lock.announce(run, forget_pages(run, run.begin));
     return true;
   });
   const bool to_learn = is_watching();
-  has_territory = to_learn && survey_territory();
+  has_areas = to_learn && read_areas_from_kernel();
   ++events;
-  // Released programs do not notice a vendor's arrival, so they must not see what is learnt.
-  show_pages(has_territory ? Readers::current : Readers::all);
-  doubts_settled = doubts_before;
-  if (!is_trusted()) show_pages(Readers::none);
-  return has_territory == to_learn;
+  show_pages(has_areas ? Readers::since_1_2 : Readers::all);
+  suspensions_ended = suspensions_before;
+  if (is_suspended()) show_pages(Readers::none);
+  return has_areas == to_learn;
 }
 
-bool is_learning() { return has_territory && is_trusted(); }
+bool is_learning() { return has_areas && !is_suspended(); }
 
 void forget_all_in_child() {
   unmappings = 0;
-  if (has_territory) distrust();
-  const Writing writing(Writing::forgetting);
-  if (!writing) return;
+  if (has_areas) suspend();
+  const WriteLock lock(WriteLock::forgetting);
+  if (!lock) return;
   forget_records(kEverywhere, [](const ptrkind_allocation &) {});
   if (has_learnt_pages) forget_pages(kEverywhere, 0);
 }
 
-}  // namespace ptrkind::table
+}  // namespace ptrkind::learnt

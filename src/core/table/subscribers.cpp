@@ -1,13 +1,11 @@
-#include "table/releases.hpp"
+#include "table/subscribers.hpp"
 
 #include <atomic>
-
-#include "os/base.hpp"
 
 namespace ptrkind::table {
 namespace {
 
-// There is no lock, which releases could starve or a fork could catch held.
+// These have no lock: a stream of releases could starve it, and a child could inherit it held.
 enum class State : uint8_t { vacant, changing, open };
 
 struct Subscription {
@@ -27,7 +25,7 @@ std::atomic<unsigned> forks{0};
 
 bool has_subscribers() { return subscription_count != 0; }
 
-void announce_release(os::Span span, const ptrkind_allocation &allocation) {
+void call_subscribers(os::Span span, const ptrkind_allocation &allocation) {
   for (Subscription &slot : subscriptions) {
     if (slot.state != State::open) continue;
     const unsigned forks_before = forks;
@@ -35,11 +33,11 @@ void announce_release(os::Span span, const ptrkind_allocation &allocation) {
     if (slot.state == State::open) {
       slot.callback.load()(os::pointer_to(span.begin), span.size(), &allocation, slot.user_data);
     }
-    if (forks == forks_before) --slot.calls;  // else the callback forked, and this is the child
+    if (forks == forks_before) --slot.calls;  // In a callback's child, the count was reset.
   }
 }
 
-void reset_releases_in_child() {
+void reset_subscribers_in_child() {
   ++forks;
   for (Subscription &slot : subscriptions) {
     slot.calls = 0;
