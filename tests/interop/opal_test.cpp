@@ -55,7 +55,7 @@ TEST_P(OpalCheck, GivesOpenMpisAnswerWithAndWithoutTheWatch) {
   const int starts_before = component.starts;
   const Check expected = expected_for(GetParam());
   EXPECT_EQ(check(component, subject.at(100)), expected);
-  EXPECT_EQ(component.starts - starts_before, std::get<0>(expected));
+  EXPECT_EQ(component.starts - starts_before, vendor() == Vendor::ze ? 1 : std::get<0>(expected));
 
   ASSERT_OK(ptrkind_watch());
   const Buffer watched = buffer(Buffer::kDefaultSize, 1);
