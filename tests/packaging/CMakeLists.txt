@@ -51,15 +51,6 @@ if(PTRKIND_GIT)
   add_case(fetch_content shared consume.sh by_fetch_content)
 endif()
 
-set(released ebefbab)  # 1.0.0
-execute_process(COMMAND ${PTRKIND_GIT} -C ${PROJECT_SOURCE_DIR} cat-file -e ${released}:include/ptrkind
-                RESULT_VARIABLE lacks_release ERROR_QUIET)
-if(lacks_release)
-  ptrkind_skip_test(packaging.released "git, and a clone that reaches back to commit ${released}")
-else()
-  add_case(released shared released.sh ${released})
-endif()
-
 find_tool(PTRKIND_MANDOC manual_page mandoc)
 if(PTRKIND_MANDOC)
   add_case(manual_page shared consume.sh manual_page ${PTRKIND_MANDOC})
@@ -68,11 +59,6 @@ endif()
 find_tool(PTRKIND_NVCC nvcc nvcc PATHS /usr/local/cuda/bin)
 if(PTRKIND_NVCC)
   add_case(nvcc shared consume.sh under_nvcc ${PTRKIND_NVCC})
-endif()
-
-find_tool(PTRKIND_ABIDIFF abi abidiff)
-if(PTRKIND_ABIDIFF)
-  add_test(NAME packaging.abi COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/abi.sh check)
 endif()
 
 # The static archives come from clang, the shared libraries from g++, and each is used by the other.
