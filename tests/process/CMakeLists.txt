@@ -75,6 +75,7 @@ endif()
 add_executable(unused_hip unused_hip.c)
 ptrkind_configure_target(unused_hip)
 target_link_libraries(unused_hip PRIVATE ptrkind::ptrkind ptrkind-emulated-hip6)
+set_target_properties(unused_hip PROPERTIES LINKER_LANGUAGE CXX)  # for the C++ half of UBSan
 add_test(NAME ForkedChild.CanUseALinkedHipThatItsParentDidNot COMMAND unused_hip)
 
 add_executable(lifetime_test lifetime_test.cpp)

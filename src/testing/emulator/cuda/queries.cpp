@@ -204,8 +204,9 @@ int address_range(const char *function, Base *base, Size *size, uintptr_t addres
         allocation->place == Place::kDevice && allocation->context != nullptr;
     if (needs_its_device && !current_device_reaches(*allocation)) return kNotFound;
     // The H100 gives a host mapping no base. A driver with no other way to it is taken to give one.
-    const bool hides_base = allocation->origin == Origin::kVirtual && allocation->place == Place::kHost &&
-        !switches().cuda_no_mapping_attributes;
+    const bool hides_base = allocation->origin == Origin::kVirtual &&
+                            allocation->place == Place::kHost &&
+                            !switches().cuda_no_mapping_attributes;
     put(base, hides_base ? 0 : allocation->base);
     put(size, reported_size(*allocation));
     return kSuccess;
