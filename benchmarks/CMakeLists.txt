@@ -28,8 +28,10 @@ function(ptrkind_configure_benchmark target)
   endforeach()
 endfunction()
 
-add_executable(ptrkind-benchmark headline.cpp main.cpp peers.cpp race.cpp scaling.cpp workload.cpp)
-add_executable(watch peers.cpp race.cpp watch.cpp workload.cpp)
+add_library(race OBJECT peers.cpp race.cpp workload.cpp)
+add_executable(ptrkind-benchmark headline.cpp main.cpp scaling.cpp $<TARGET_OBJECTS:race>)
+add_executable(watch watch.cpp $<TARGET_OBJECTS:race>)
+ptrkind_configure_benchmark(race)
 ptrkind_configure_benchmark(ptrkind-benchmark)
 ptrkind_configure_benchmark(watch)
 

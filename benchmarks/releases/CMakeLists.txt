@@ -2,7 +2,7 @@
 # with its own headers and its own static library. It needs a clone that has those commits.
 include(ExternalProject)
 
-add_executable(releases main.cpp ../peers.cpp ../race.cpp ../workload.cpp)
+add_executable(releases main.cpp $<TARGET_OBJECTS:race>)
 ptrkind_configure_benchmark(releases)
 add_custom_target(run-releases USES_TERMINAL COMMAND releases
   $<TARGET_FILE:contestant-1.0> $<TARGET_FILE:contestant-1.1> $<TARGET_FILE:contestant-now>)
