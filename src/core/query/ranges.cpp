@@ -26,7 +26,7 @@ ptrkind_status check_last_byte(os::Span span, ptrkind_attr first, Locate locate,
                                ptrkind_attr &out) {
   if (span.size() <= 1) return PTRKIND_OK;
   if (is_drivers(first)) return fail(out, PTRKIND_ERROR_UNSUPPORTED, first.backend);
-  ptrkind_allocation last;
+  ptrkind_allocation last{};
   const ptrkind_status status = locate(os::pointer_to(span.end - 1), &last);
   if (status != PTRKIND_OK) out = last.attr;
   if (status != PTRKIND_OK || ptrkind_attr_equal(first, last.attr)) return status;
@@ -108,7 +108,7 @@ class KnownAllocations {
 ptrkind_status walk_range(os::Span span, Locate locate, VisitPart visit, ptrkind_attr &out) {
   bool after_mapping = false;
   for (uintptr_t at = span.begin;;) {
-    ptrkind_allocation here;
+    ptrkind_allocation here{};
     ptrkind_status status = locate(os::pointer_to(at), &here);
     // An address that is reserved and not mapped gives UNCONFIRMED, with no code from the driver.
     if (after_mapping &&

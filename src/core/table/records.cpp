@@ -101,8 +101,9 @@ void cover(os::Span span, uintptr_t entry) {
 void uncover(os::Span span, uintptr_t entry) {
   pages.change(span, &without_records);
   set_entries(span, 0);
+  record_of(entry).covered_bytes -= span.size();
   // Learnt records are forgotten even during a fork, whose child must not inherit a torn pool.
-  if ((record_of(entry).covered_bytes -= span.size()) != 0 || (is_learnt(entry) && is_forking())) {
+  if (record_of(entry).covered_bytes != 0 || (is_learnt(entry) && is_forking())) {
     return;
   }
   ptrkind_attr attr;
