@@ -32,7 +32,7 @@ by_add_subdirectory() {
 
 by_fetch_content() {
   git init -q -b main repository
-  cp -r "$checkout"/{CMakeLists.txt,cmake,include,src,backends} repository
+  cp -r "$checkout"/{CMakeLists.txt,LICENSE,cmake,include,src,backends} repository
   git -C repository add .
   git -C repository -c user.name=test -c user.email=test@example.invalid -c commit.gpgsign=false \
     commit -q -m Snapshot

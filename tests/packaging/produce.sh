@@ -34,6 +34,11 @@ install_shared() {
   expect_clean_interface "$work/shared/lib"
 }
 
+# steady_report <prefix>: the selftest's, less the soak's counts, which depend on addresses.
+steady_report() {
+  "$1/bin/ptrkind" selftest --drivers=emulated | sed -E '/answers were kept/s/[0-9]+/N/g'
+}
+
 # As a distribution builds it, with lib on the library path. It must check all that others do.
 without_run_paths() {
   local prefix=$work/no-rpath
@@ -43,8 +48,8 @@ without_run_paths() {
   if objdump -p "$prefix"/bin/* "$prefix"/lib/*.so | grep -E '^ +R(UN)?PATH'; then
     fail "only the emulated drivers may keep a run path"
   fi
-  LD_LIBRARY_PATH=$prefix/lib "$prefix/bin/ptrkind" selftest --drivers=emulated >"$prefix/report"
-  "$work/shared/bin/ptrkind" selftest --drivers=emulated | diff - "$prefix/report"
+  LD_LIBRARY_PATH=$prefix/lib steady_report "$prefix" >"$prefix/report"
+  steady_report "$work/shared" | diff - "$prefix/report"
 }
 
 # install_static <C compiler> <C++ compiler>
@@ -73,7 +78,7 @@ without_backend() {
 with_a_fourth_vendor() {
   local tree=$work/fourth vendor=$checkout/tests/packaging/fourth_vendor
   mkdir "$tree"
-  cp -r "$checkout"/{CMakeLists.txt,backends,cmake,include,src} "$tree"
+  cp -r "$checkout"/{CMakeLists.txt,LICENSE,backends,cmake,include,src} "$tree"
   cp -r "$vendor/acme" "$tree/backends"
   echo 'ptrkind_vendor(acme)' >>"$tree/backends/vendors.cmake"
   checkout=$tree build_ptrkind "$tree/build" -DPTRKIND_BUILD_TOOLS=OFF -DPTRKIND_INSTALL=OFF \

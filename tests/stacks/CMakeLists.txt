@@ -37,7 +37,11 @@ foreach(run IN LISTS runs)
   list(POP_FRONT run stack machine vendor)
   set(name stack.${stack}.${machine})
   set(with ${CMAKE_CURRENT_SOURCE_DIR}/with ${PROJECT_BINARY_DIR} ${stack} ${machine})
-  add_test(NAME ${name}.tests COMMAND ${with} $<TARGET_FILE:runtime_test> --gtest_brief=1)
+  # Copies get a process of their own. When the stand-in fails one, HIP 6.4 and 7.2 keep their lock
+  # on its host buffer, and HSA then reports that lock for whatever is mapped there next.
+  set(tests ${with} $<TARGET_FILE:runtime_test> --gtest_brief=1)
+  add_test(NAME ${name}.tests COMMAND ${tests} --gtest_filter=-*Transfer*.*)
+  add_test(NAME ${name}.copies COMMAND ${tests} --gtest_filter=*Transfer*.*)
   add_test(NAME ${name}.selftest COMMAND ${with} $<TARGET_FILE:ptrkind-cli> selftest
     --drivers=real --vendor=${vendor} --compare)
   add_test(NAME ${name}.soak COMMAND ${with} $<TARGET_FILE:learn_soak> 300000)
@@ -47,7 +51,7 @@ foreach(run IN LISTS runs)
     set_tests_properties(${name}.soak_control PROPERTIES TIMEOUT 300 LABELS stack)
   endif()
   set_tests_properties(${name}.selftest PROPERTIES FAIL_REGULAR_EXPRESSION " [1-9][0-9]* of [0-9]+ raw")
-  set_tests_properties(${name}.tests ${name}.selftest ${name}.soak
+  set_tests_properties(${name}.tests ${name}.copies ${name}.selftest ${name}.soak
     PROPERTIES TIMEOUT 300 LABELS stack)
 endforeach()
 
