@@ -10,6 +10,8 @@ namespace {
 
 // What is known of one address so far.
 struct Answer {
+  Answer() {}  // With no constructor, GCC clears it by a string instruction that takes 10 ns.
+
   hsa::PointerInfo info{};
   const Agent *owner = nullptr;
   bool hip_was_asked = false;

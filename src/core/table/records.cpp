@@ -8,7 +8,7 @@
 
 namespace ptrkind::table {
 
-std::atomic<bool> are_records_hidden{false};
+alignas(64) Word fast_path_end{kLowRootEnd};
 
 namespace {
 
@@ -58,7 +58,7 @@ Found find(const void *ptr, ptrkind_allocation &out) {
 }
 
 void hide_records_from_fast_paths() {
-  are_records_hidden = true;
+  store(fast_path_end, 0);
   if (has_marked_pages) pages.change(kEverywhere, &without_records);
 }
 
@@ -89,7 +89,7 @@ void cover(os::Span span, uintptr_t entry) {
   const unsigned bits = page_bits_of(entry);
   const bool may_be_ordinary = (bits & (kIsDevice | kIsCpuAccessible)) == kIsCpuAccessible;
   if (!may_be_ordinary) pages.change(span, [](unsigned) { return 0U; });
-  if (are_records_hidden) return;
+  if (are_records_hidden()) return;
   // The page at either end is marked only if the neighbours in it have the same predicates.
   const os::Span touched = pages_touching(span);
   if (is_covered_alike({touched.begin, span.begin}, bits)) span.begin = touched.begin;

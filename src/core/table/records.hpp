@@ -61,16 +61,20 @@ inline bool has_record(const void *ptr) {
 
 // From now on only `find` sees records, for a caller that has to check each before it is used.
 void hide_records_from_fast_paths();
-extern __attribute__((visibility("hidden"))) std::atomic<bool> are_records_hidden;
+
+// find_quickly serves the addresses below this: kLowRootEnd, or 0 once the records are hidden.
+extern __attribute__((visibility("hidden"))) Word fast_path_end;
+inline bool are_records_hidden() { return load(fast_path_end) == 0; }
 
 // One attempt at `find`. Gives use(entry) if there is a record and accepts(entry), else gives
 // otherwise(). That is also called after `use` if a writer got in the way.
 template <class Accepts, class Use, class Otherwise>
 [[gnu::always_inline]] inline auto find_quickly(const void *ptr, Accepts accepts, Use use,
                                                 Otherwise otherwise) {
-  if (__builtin_expect(are_records_hidden, 0)) return otherwise();
+  const uintptr_t address = os::address_of(ptr);
+  if (__builtin_expect(address >= load(fast_path_end), 0)) return otherwise();
   const uintptr_t epoch_before = load(epoch.number);
-  const uintptr_t entry = entry_at(os::address_of(ptr));
+  const uintptr_t entry = entry_in(load(low_root[address >> kLowRootShift]), address);
   if (__builtin_expect(entry != 0 && accepts(entry), 1)) {
     const auto result = use(entry);
     if (__builtin_expect(load(epoch.number) == epoch_before, 1)) return result;

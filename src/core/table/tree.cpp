@@ -7,10 +7,11 @@
 namespace ptrkind::table {
 
 Epoch epoch;
-Word high_root[size_t{1} << kWideBits];
 Word low_root[size_t{1} << kWideBits];
 
 namespace {
+
+Word high_root[size_t{1} << kWideBits];  // by bits 48 to 63, for addresses beyond the low root
 
 // A leaf's last word counts the pins of its cuts. A table's last word counts the cuts below it.
 constexpr size_t kPinsAt = 2 * kMaxCuts + 1;
@@ -123,7 +124,8 @@ uintptr_t encode(const Pieces &pieces, unsigned shift) {
 class Path {
  public:
   explicit Path(uintptr_t address) {
-    slots_[0] = &root_slot(address, shift_);
+    shift_ = address < kLowRootEnd ? kLowRootShift : kHighRootShift;
+    slots_[0] = &(address < kLowRootEnd ? low_root : high_root)[address >> shift_];
     for (uintptr_t slot = 0; ((slot = load(*slots_[depth_])) & kTable) != 0;) {
       if (shift_ < bits_of(slot)) __builtin_unreachable();  // one address is never split
       shift_ -= bits_of(slot);
@@ -202,15 +204,24 @@ bool visit_slots(Word *slots, unsigned shift, unsigned bits, os::Span span, Visi
 
 template <class Visit>
 void for_each_slot(os::Span span, Visit visit) {
-  constexpr uintptr_t kHigh = uintptr_t{1} << kHighRootShift;
-  if (visit_slots(low_root, kLowRootShift, kWideBits, {span.begin, std::min(span.end, kHigh)},
+  if (visit_slots(low_root, kLowRootShift, kWideBits, {span.begin, std::min(span.end, kLowRootEnd)},
                   visit)) {
-    visit_slots(high_root, kHighRootShift, kWideBits, {std::max(span.begin, kHigh), span.end},
+    visit_slots(high_root, kHighRootShift, kWideBits, {std::max(span.begin, kLowRootEnd), span.end},
                 visit);
   }
 }
 
 }  // namespace
+
+uintptr_t entry_at(uintptr_t address) {
+  if (address < kLowRootEnd) return entry_in(load(low_root[address >> kLowRootShift]), address);
+  uintptr_t slot = load(high_root[address >> kHighRootShift]);
+  for (unsigned shift = kHighRootShift; shift > kLowRootShift && (slot & kTable) != 0;) {
+    shift -= kNarrowBits;
+    slot = load(node_of(slot)[index_of(address, shift, kNarrowBits)]);
+  }
+  return entry_in(slot, address);
+}
 
 bool pin_cut(uintptr_t address) {
   Path path(address);

@@ -35,6 +35,7 @@ constexpr unsigned kNarrowBits = 4;
 constexpr unsigned kWideBits = 16;
 constexpr unsigned kLowRootShift = 32;
 constexpr unsigned kHighRootShift = 48;
+constexpr uintptr_t kLowRootEnd = uintptr_t{1} << kHighRootShift;
 
 // A leaf holds the last address before each cut, in rising order, and then the entries. A record
 // begins with a leaf that has no cut, so a slot that it covers whole can point straight to it.
@@ -49,8 +50,7 @@ struct alignas(64) Epoch {
 // Hidden, so that the compiler addresses them directly.
 #pragma GCC visibility push(hidden)
 extern Epoch epoch;
-extern Word low_root[size_t{1} << kWideBits];   // by bits 32 to 47, for addresses below 2^48
-extern Word high_root[size_t{1} << kWideBits];  // by bits 48 to 63, for the others
+extern Word low_root[size_t{1} << kWideBits];  // by bits 32 to 47, for addresses below kLowRootEnd
 #pragma GCC visibility pop
 
 inline Word *node_of(uintptr_t slot) { return reinterpret_cast<Word *>(slot & ~(kTable | kWide)); }
@@ -60,37 +60,34 @@ constexpr size_t index_of(uintptr_t address, unsigned shift, unsigned bits) {
   return address >> shift & ((size_t{1} << bits) - 1);
 }
 
-inline Word &root_slot(uintptr_t address, unsigned &shift) {
-  if (__builtin_expect(address >> kHighRootShift == 0, 1)) {
-    return low_root[address >> (shift = kLowRootShift)];
-  }
-  return high_root[address >> (shift = kHighRootShift)];
-}
-
-// The result counts only under the write lock, or if the epoch is the same before and after.
-[[gnu::always_inline]] inline uintptr_t entry_at(uintptr_t address) {
-  unsigned shift = 0;
-  uintptr_t slot = load(root_slot(address, shift));
-  // The usual first two steps are written out, so that their shifts are constants.
+// The entry for an address, from the slot of 4 GiB that holds it. The result counts only under the
+// write lock, or if the epoch is the same before and after.
+[[gnu::always_inline]] inline uintptr_t entry_in(uintptr_t slot, uintptr_t address) {
+  unsigned shift = kLowRootShift;
+  const auto descend = [&](uintptr_t table, unsigned bits) {
+    shift -= bits;
+    slot = load(reinterpret_cast<const Word *>(table)[index_of(address, shift, bits)]);
+  };
+  // The usual first two steps are written out, so that their shifts and tags are constants.
   if (__builtin_expect((slot & kWide) != 0, 1)) {
-    shift = kLowRootShift - kWideBits;
-    slot = load(node_of(slot)[index_of(address, shift, kWideBits)]);
-    if ((slot & kTable) != 0) {
-      shift -= kNarrowBits;
-      slot = load(node_of(slot)[index_of(address, shift, kNarrowBits)]);
-    }
+    descend(slot - kWide - kTable, kWideBits);
+    if ((slot & kTable) != 0) descend(slot - kTable, kNarrowBits);
   }
   while (__builtin_expect((slot & kTable) != 0, 0)) {
-    if (shift < bits_of(slot)) return 0;  // A writer has reused this node.
-    shift -= bits_of(slot);
-    slot = load(node_of(slot)[index_of(address, shift, bits_of(slot))]);
+    if (shift == 0) return 0;  // A writer has reused this node.
+    descend(slot & ~(kWide | kTable), kNarrowBits);
   }
   if (__builtin_expect(slot == 0, 0)) return 0;
   // This has no branch, since the piece that a pointer falls in cannot be predicted.
   const auto *leaf = reinterpret_cast<const Word *>(slot);
-  const auto is_past = [&](size_t cut) { return static_cast<size_t>(load(leaf[cut]) < address); };
-  return load(leaf[kMaxCuts + is_past(0) + is_past(1) + is_past(2)]);
+  size_t piece = kMaxCuts;
+  piece += static_cast<size_t>(load(leaf[0]) < address);
+  piece += static_cast<size_t>(load(leaf[1]) < address);
+  piece += static_cast<size_t>(load(leaf[2]) < address);
+  return load(leaf[piece]);
 }
+
+uintptr_t entry_at(uintptr_t address);
 
 // The rest needs the write lock. Only making a cut needs memory, and a cut changes no answer. So a
 // writer first makes and pins the cuts at both ends of a range, and nothing can fail after that.

@@ -99,7 +99,7 @@ ptrkind_status add_range(const Part *begin, const Part *end, ptrkind_status disa
 
 // Counts a range that is tracked already, without asking about its parts.
 bool repeat_range(os::Span span) {
-  if (table::are_records_hidden || table::entry_at(span.begin) == 0) return false;
+  if (table::are_records_hidden() || table::entry_at(span.begin) == 0) return false;
   const table::WriteLock lock(table::WriteLock::tracking);
   return lock && table::repeat_interval(span);
 }
