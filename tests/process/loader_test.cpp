@@ -208,6 +208,15 @@ TEST(PluginConstructor, CanItselfAllocateAndQuery) {
   EXPECT_EQ(counters(Vendor::cuda).allocations, 2U);
 }
 
+#ifdef PTRKIND_TEST_LIBRARY_DATA_IS_APART
+// The stack then shows the loader calling the program, just as it does in a malloc hook.
+TEST(PluginConstructor, ThatEndsInATailCallCanStillQueryDeviceMemory) {
+  plugin_constructor_hook = [] { EXPECT_THAT(Buffer(Vendor::cuda, Memory::device), IsDevice()); };
+  open_library(JUMPING_PLUGIN);
+  EXPECT_EQ(counters(Vendor::cuda).allocations, 1U);
+}
+#endif
+
 TEST(FirstQuery, FromEightThreadsAtOnceSetsUpOnce) {
   constexpr size_t kThreads = 8;
   std::vector<Buffer> buffers;

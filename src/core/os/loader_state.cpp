@@ -16,6 +16,12 @@ namespace {
 
 std::atomic<const uint64_t *> load_count{nullptr};
 
+// The loader calls every library's constructors from the place where it calls this one.
+void *constructors_caller = nullptr;
+__attribute__((constructor(101))) void note_constructors_caller() {
+  constructors_caller = __builtin_return_address(0);
+}
+
 #if defined(__GLIBC__) && PTRKIND_READ_LOADER_DATA
 std::atomic<const pthread_mutex_t *> dlopen_and_list_locks{nullptr};
 std::atomic<bool> has_searched{false};
@@ -92,6 +98,9 @@ LoaderCall find_loader_call() {
     Walk &state = *static_cast<Walk *>(context);
     const char *path = path_at(state.address_in(frame));
     if (path == nullptr) return 0;
+    if (path == state.loader && !state.was_in_loader) {
+      state.call.is_constructor = state.address_in(frame) == constructors_caller;
+    }
     // At the program's start, nothing has called the loader.
     if (state.was_in_loader && path != state.loader) state.call.path = state.callee;
     state.was_in_loader |= path == state.loader;

@@ -23,8 +23,9 @@ LoaderUse find_loader_use();
 
 // The innermost function that the loader has called on this thread, such as a constructor.
 struct LoaderCall {
-  bool is_known = false;       // libgcc_s is loaded, so the stack could be walked.
-  const char *path = nullptr;  // of its library; null if there is none, or the program is starting
+  bool is_known = false;        // libgcc_s is loaded, so the stack could be walked.
+  const char *path = nullptr;   // of its library; null if there is none, or the program is starting
+  bool is_constructor = false;  // True is certain. It holds even if `path` is that of a tail call.
 };
 LoaderCall find_loader_call();
 

@@ -109,7 +109,8 @@ bool is_ready(const Slot &slot, const os::LibraryList &list, os::LoaderUse loade
   if (loader.by == os::LoaderUse::nobody) return true;
   if (!slot.library.is_relocated()) return false;
   const bool is_inside = loader.by == os::LoaderUse::this_thread;
-  const char *running = is_inside ? os::find_loader_call().path : nullptr;
+  const os::LoaderCall call = is_inside ? os::find_loader_call() : os::LoaderCall{};
+  const char *running = call.path;
   if (running == slot.library.path()) return false;
 
   unsigned later_loads = 0;
@@ -133,7 +134,7 @@ bool is_ready(const Slot &slot, const os::LibraryList &list, os::LoaderUse loade
     is_later |= other.handle() == slot.library.handle();
   });
   return is_ready || later_loads >= std::max(loader.depth, 1U) ||
-         (is_inside && sees_device_memory && !is_in_hook);
+         (is_inside && sees_device_memory && (!is_in_hook || call.is_constructor));
 }
 
 // If two runtimes share a soname, as two HSA libraries can, the front is bound to the one loaded
