@@ -66,12 +66,7 @@ bool test(const void *ptr, unsigned predicate) {
   return reply.status;
 }
 
-[[gnu::noinline]] ptrkind_status query_coarse_unrecorded(const void *ptr, ptrkind_attr &out) {
-  const learnt::Owner *owner = learnt::owner_of_page(ptr, ptrkind_detail_page(ptr));
-  if (owner != nullptr && owner->is_coarse_answer) {
-    out = owner->attr;
-    return PTRKIND_OK;
-  }
+[[gnu::noinline]] ptrkind_status query_coarse_slowly(const void *ptr, ptrkind_attr &out) {
   const Reply reply = look_up_coarse(ptr, false);
   out = reply.facts.attr;
   return reply.status;
@@ -104,22 +99,21 @@ ptrkind_basis basis_for_ordinary(const void *ptr, Need need, unsigned learnt_bit
 bool recall(const RuntimeList &runtimes, const Question &question, bool trusts_learnt,
             Reply &reply) {
   const void *ptr = question.ptr;
+  const bool takes_learnt = trusts_learnt && question.need <= Need::coarse;
+  const learnt::Owner *owner = learnt::owner_of_page(ptr, takes_learnt ? table::pages.at(ptr) : 0);
+  if (owner != nullptr && (question.need == Need::predicate || owner->is_coarse_answer)) {
+    reply.basis = PTRKIND_BASIS_LEARNT;
+    reply.facts.attr = owner->attr;
+    reply.facts.runtime = owner->runtime;
+    return !settings().audit || audit_owner(runtimes, ptr, owner->attr);
+  }
   const table::Found found = table::find(ptr, reply.facts);
-  if (found == table::Found::tracked) {
-    reply.basis = PTRKIND_BASIS_TRACKED;
-    return !is_inherited(reply.facts.runtime) &&
-           (!settings().audit || audit_record(runtimes, ptr, "a tracked range", reply.facts));
-  }
-  if (!trusts_learnt || question.need > Need::coarse) return false;
-  reply.basis = PTRKIND_BASIS_LEARNT;
-  if (found == table::Found::learnt) {
-    return !settings().audit || audit_record(runtimes, ptr, "a learnt answer", reply.facts);
-  }
-  const learnt::Owner *owner = learnt::owner_of_page(ptr, table::pages.at(ptr));
-  if (owner == nullptr || (question.need == Need::coarse && !owner->is_coarse_answer)) return false;
-  reply.facts.attr = owner->attr;
-  reply.facts.runtime = owner->runtime;
-  return !settings().audit || audit_owner(runtimes, ptr, owner->attr);
+  const bool is_tracked = found == table::Found::tracked;
+  if (!is_tracked && (found == table::Found::nothing || !takes_learnt)) return false;
+  reply.basis = is_tracked ? PTRKIND_BASIS_TRACKED : PTRKIND_BASIS_LEARNT;
+  const char *source = is_tracked ? "a tracked range" : "a learnt answer";
+  return !is_inherited(reply.facts.runtime) &&
+         (!settings().audit || audit_record(runtimes, ptr, source, reply.facts));
 }
 
 }  // namespace
@@ -202,6 +196,11 @@ ptrkind_status ptrkind_query_allocation(const void *ptr, ptrkind_allocation *out
 
 ptrkind_status(ptrkind_query_coarse)(const void *ptr, ptrkind_attr *out) {
   if (out == nullptr) return PTRKIND_ERROR_INVALID_ARGUMENT;
+  const learnt::Owner *owner = learnt::owner_of_page(ptr, ptrkind_detail_page(ptr));
+  if (owner != nullptr && owner->is_coarse_answer) {
+    *out = owner->attr;
+    return PTRKIND_OK;
+  }
   *out = kPlainHost;
   if (ptrkind_detail_surely_cpu(ptr)) return PTRKIND_OK;
   return table::find_quickly(
@@ -211,7 +210,7 @@ ptrkind_status(ptrkind_query_coarse)(const void *ptr, ptrkind_attr *out) {
         core::drop_details_of_plain_host(*out);
         return PTRKIND_OK;
       },
-      [=] { return core::query_coarse_unrecorded(ptr, *out); });
+      [=] { return core::query_coarse_slowly(ptr, *out); });
 }
 
 ptrkind_status ptrkind_explain(const void *ptr, ptrkind_explanation *out) {

@@ -88,7 +88,8 @@ void cover(os::Span span, uintptr_t entry) {
 
   const unsigned bits = page_bits_of(entry);
   const bool may_be_ordinary = (bits & (kIsDevice | kIsCpuAccessible)) == kIsCpuAccessible;
-  if (!may_be_ordinary) pages.change(span, [](unsigned) { return 0U; });
+  pages.change(
+      span, [=](unsigned old) { return may_be_ordinary && (old & kClaimedPage) == 0 ? old : 0; });
   if (are_records_hidden()) return;
   // The page at either end is marked only if the neighbours in it have the same predicates.
   const os::Span touched = pages_touching(span);
