@@ -35,11 +35,16 @@ bool is_control = false;
 
 // The kinds that this runtime can allocate, but for those that need another process or a module.
 void add_cases(Vendor vendor) {
-  Driver::start(vendor, is_real ? Source::real : Source::emulated);
+  const Driver &driver = Driver::start(vendor, is_real ? Source::real : Source::emulated);
+  int hip_version = 0;
+  if (vendor == Vendor::hip6) driver.check("hipRuntimeGetVersion", &hip_version);
   for (const Memory memory : {Memory::device, Memory::pinned, Memory::managed, Memory::registered,
                               Memory::device_pool, Memory::virtual_device, Memory::virtual_host}) {
     // Intel's 26.27 goes on claiming the program's pages after they have been unregistered.
     if (is_real && vendor == Vendor::ze && memory == Memory::registered) continue;
+    // Among many other allocations, HIP 6.1 refuses access to a new mapping.
+    const bool is_virtual = memory == Memory::virtual_device || memory == Memory::virtual_host;
+    if (is_virtual && hip_version / 100000 == 601) continue;
     try {
       cases.push_back(Buffer(vendor, memory).memory_case());
     } catch (const Error &error) {

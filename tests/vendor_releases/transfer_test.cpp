@@ -309,7 +309,10 @@ TEST_P(TransferAtExit, AYoungerHandlerCompletesThem) {
   }
 }
 
-PTRKIND_INSTANTIATE_SUBJECTS(TransferAtExit, subjects());
+// Without SVM, HSA 7.2 fails an assertion when it copies from part of a buffer that is pinned.
+PTRKIND_INSTANTIATE_SUBJECTS(TransferAtExit,
+                             only_if(!runs_on("no-svm") || subjects({Vendor::hip7}).empty(),
+                                     subjects()));
 
 // Only its driver puts a prefetch off.
 using LevelZeroTransfer = Transfer;
