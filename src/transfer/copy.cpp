@@ -56,7 +56,7 @@ __attribute__((noinline)) ptrkind_status inspect_and_copy(void *dst, const void 
 __attribute__((noinline)) ptrkind_status look_and_copy(void *dst, const void *src, size_t size,
                                                        ptrkind_policy policy,
                                                        int32_t *vendor_code) {
-  if (ptrkind_detail_range_surely_cpu(dst, size) && ptrkind_detail_range_surely_cpu(src, size)) {
+  if (ptrkind_detail_both_surely_cpu(dst, src, size)) {
     return move_by_libc(dst, src, size);
   }
   return inspect_and_copy(dst, src, size, policy, vendor_code);

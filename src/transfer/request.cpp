@@ -139,7 +139,7 @@ ptrkind_status ptrkind_copy_start(void *dst, const void *src, size_t size,
   if (options == nullptr) options = &kDefaults;
   if (!transfer::is_valid(*options)) return out->status = PTRKIND_ERROR_INVALID_ARGUMENT;
   if (options->after.backend == PTRKIND_BACKEND_HOST &&
-      ptrkind_detail_range_surely_cpu(dst, size) && ptrkind_detail_range_surely_cpu(src, size)) {
+      ptrkind_detail_both_surely_cpu(dst, src, size)) {
     memmove(dst, src, size);
     return PTRKIND_OK;
   }

@@ -12,10 +12,9 @@ PTRKIND_FAST bool ptrkind_detail_is_within_a_page(const void *ptr, size_t size) 
   return size <= 0 - (PTRKIND_ADDRESS(ptr) | (0 - PTRKIND_CAST(uintptr_t, 4096)));
 }
 
-/* Null for a null pointer, an empty range and a range that wraps. */
+/* One comparison gives null for a null pointer, an empty range and a range that wraps. */
 PTRKIND_FAST const void *ptrkind_detail_last_byte(const void *ptr, size_t size) {
-  if (PTRKIND_ADDRESS(ptr) - 1 >= PTRKIND_ADDRESS(ptr) + (size - 1) || size == 0)
-    return PTRKIND_NULL;
+  if (PTRKIND_ADDRESS(ptr) - 1 >= PTRKIND_ADDRESS(ptr) + (size - 1)) return PTRKIND_NULL;
   return PTRKIND_CAST(const char *, ptr) + (size - 1);
 }
 
@@ -29,7 +28,12 @@ PTRKIND_FAST bool ptrkind_detail_range_surely_host(const void *ptr, size_t size)
   return ptrkind_detail_proof_is_host() && ptrkind_detail_range_surely_cpu(ptr, size);
 }
 
-/* The two commonest ways for both ends of a copy to be the CPU's. */
+/* Whether both ends of a copy are the CPU's, so that it is a memmove. */
+PTRKIND_FAST bool ptrkind_detail_both_surely_cpu(const void *a, const void *b, size_t size) {
+  return ptrkind_detail_range_surely_cpu(a, size) && ptrkind_detail_range_surely_cpu(b, size);
+}
+
+/* The two commonest cases of that. */
 
 PTRKIND_FAST bool ptrkind_detail_both_in_heap(const void *a, const void *b, size_t size) {
   const ptrkind_detail_proof *proof = &ptrkind_shortcuts.proof;

@@ -30,15 +30,21 @@ PTRKIND_PURE ptrkind_status ptrkind_to_mpl_type(ptrkind_attr attr, int *out) {
   return PTRKIND_OK;
 }
 
+PTRKIND_INLINE ptrkind_status ptrkind_detail_mpl_bounds(const void *ptr, void **base,
+                                                        uintptr_t *length,
+                                                        ptrkind_allocation *allocation) {
+  const ptrkind_status status = ptrkind_query_allocation(ptr, allocation);
+  if (base != PTRKIND_NULL) *base = allocation->base;
+  if (length != PTRKIND_NULL) *length = allocation->size;
+  if (base == PTRKIND_NULL || length == PTRKIND_NULL) return PTRKIND_ERROR_INVALID_ARGUMENT;
+  return status == PTRKIND_OK && allocation->size == 0 ? PTRKIND_ERROR_UNSUPPORTED : status;
+}
+
 /* As MPL_gpu_get_buffer_bounds. UNSUPPORTED for memory with no known bounds. */
 PTRKIND_INLINE ptrkind_status ptrkind_mpl_buffer_bounds(const void *ptr, void **base,
                                                         uintptr_t *length) {
   ptrkind_allocation allocation;
-  const ptrkind_status status = ptrkind_query_allocation(ptr, &allocation);
-  if (base != PTRKIND_NULL) *base = allocation.base;
-  if (length != PTRKIND_NULL) *length = allocation.size;
-  if (base == PTRKIND_NULL || length == PTRKIND_NULL) return PTRKIND_ERROR_INVALID_ARGUMENT;
-  return status == PTRKIND_OK && allocation.size == 0 ? PTRKIND_ERROR_UNSUPPORTED : status;
+  return ptrkind_detail_mpl_bounds(ptr, base, length, &allocation);
 }
 
 /* The bounds to make an IPC handle of. UNSUPPORTED also where the vendor's IpcGetMemHandle is known
@@ -46,16 +52,12 @@ PTRKIND_INLINE ptrkind_status ptrkind_mpl_buffer_bounds(const void *ptr, void **
 PTRKIND_INLINE ptrkind_status ptrkind_mpl_ipc_bounds(const void *ptr, void **base,
                                                      uintptr_t *length) {
   ptrkind_allocation allocation;
-  const ptrkind_status status = ptrkind_query_allocation(ptr, &allocation);
+  const ptrkind_status status = ptrkind_detail_mpl_bounds(ptr, base, length, &allocation);
   /* Where the driver does not say, only virtual memory is ruled out. */
   const unsigned ways = allocation.origin == PTRKIND_ORIGIN_VIRTUAL
                             ? PTRKIND_IPC_HANDLE
                             : PTRKIND_IPC_HANDLE | PTRKIND_IPC_UNKNOWN;
-  if (base != PTRKIND_NULL) *base = allocation.base;
-  if (length != PTRKIND_NULL) *length = allocation.size;
-  if (base == PTRKIND_NULL || length == PTRKIND_NULL) return PTRKIND_ERROR_INVALID_ARGUMENT;
-  if (status != PTRKIND_OK) return status;
-  return allocation.size == 0 || (allocation.ipc & ways) == 0 ? PTRKIND_ERROR_UNSUPPORTED : status;
+  return status == PTRKIND_OK && (allocation.ipc & ways) == 0 ? PTRKIND_ERROR_UNSUPPORTED : status;
 }
 
 /* UNSUPPORTED for memory with no id; `out` must then not be compared. It loses how much an equal

@@ -16,8 +16,8 @@ namespace {
 
 // What an explicit hint says the memory is; unknown for the others.
 constexpr ptrkind_attr attr_of(ptrkind_hint hint) {
+  if (hint == PTRKIND_HINT_NONE) return unknown_attr();  // In a trait, it means "has no hint".
   for (const Vendor &vendor : kVendors) {
-    if (hint == PTRKIND_HINT_NONE) break;
     if (hint == vendor.device_hint) return ptrkind_attr_make(PTRKIND_KIND_DEVICE, vendor.id, -1);
     if (hint == vendor.managed_hint) return ptrkind_attr_make(PTRKIND_KIND_MANAGED, vendor.id, -1);
   }

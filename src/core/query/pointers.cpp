@@ -97,10 +97,10 @@ ptrkind_basis basis_for_ordinary(const void *ptr, Need need, unsigned learnt_bit
 
 // A tracked record answers any need. What is learnt answers only what no unseen free can change.
 bool recall(const RuntimeList &runtimes, const Question &question, bool trusts_learnt,
-            Reply &reply) {
+            unsigned page, Reply &reply) {
   const void *ptr = question.ptr;
   const bool takes_learnt = trusts_learnt && question.need <= Need::coarse;
-  const learnt::Owner *owner = learnt::owner_of_page(ptr, takes_learnt ? table::pages.at(ptr) : 0);
+  const learnt::Owner *owner = learnt::owner_of_page(ptr, takes_learnt ? page : 0);
   if (owner != nullptr && (question.need == Need::predicate || owner->is_coarse_answer)) {
     reply.basis = PTRKIND_BASIS_LEARNT;
     reply.facts.attr = owner->attr;
@@ -143,7 +143,7 @@ Reply look_up(const Question &question) {
   }
 
   // 2. What is tracked, or what a driver has claimed before.
-  if (recall(runtimes, question, trusts_learnt, reply)) return reply;
+  if (recall(runtimes, question, trusts_learnt, page, reply)) return reply;
 
   // 3. The drivers.
   const bool has_runtime = runtimes.count(vendors) != 0;
